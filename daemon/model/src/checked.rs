@@ -54,12 +54,12 @@ pub struct Checked {
 }
 
 #[salsa::tracked(returns(deref))]
-pub(crate) fn checked_chunk<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> Vec<Arc<Checked>> {
+pub fn checked_chunk<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> Vec<Arc<Checked>> {
     variables(db, chunk).iter().map(|&variable| checked(db, variable).clone()).collect()
 }
 
 #[salsa::tracked]
-fn checked<'db>(db: &'db dyn Db, variable: Variable<'db>) -> Arc<Checked> {
+pub fn checked<'db>(db: &'db dyn Db, variable: Variable<'db>) -> Arc<Checked> {
     let (model, definition) = (variable.model(db), definition(db, variable));
     let environment = environment(db, model.root(db));
     let own = Signature::new(definition, environment);

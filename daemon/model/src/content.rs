@@ -71,7 +71,7 @@ impl Content {
         self.format().encode(self.text())
     }
 
-    pub(crate) fn apply(&mut self, edits: &[TextEdit]) {
+    pub fn apply(&mut self, edits: &[TextEdit]) {
         match self {
             Content::Xml(document) => document.apply(edits),
             Content::Listing(listing) => listing.apply(edits),

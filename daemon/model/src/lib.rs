@@ -29,7 +29,7 @@ mod table;
 mod units;
 mod wiring;
 
-pub use checked::{Checked, Cover, Formula};
+pub use checked::{Checked, Cover, Formula, checked, checked_chunk};
 pub use content::{Content, is_listing};
 pub use db::{Database, Db, File, FileKind, FileSystem, Folder, ReadError, Stamp};
 pub use diagnostic::{Code, Diagnostic, Severity, diagnostics};
@@ -42,7 +42,7 @@ pub use probe::probe;
 pub use resolve::builtin;
 pub use scope::{Found, Scope, Signature};
 pub use selection::{Names, Selection, subscript_parts};
-pub use structure::{Model, Project, project};
+pub use structure::{Chunk, Contents, Model, Project, Variable, contents, project, variables};
 pub use table::{Interpolation, Table};
 pub use units::{derived_units, inferred_units};
-pub use wiring::{Supply, Wiring};
+pub use wiring::{Supply, Wiring, wiring};

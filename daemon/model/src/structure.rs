@@ -31,7 +31,7 @@ pub struct Model<'db> {
 
 /// A run of neighbouring variables. An edit then revisits the runs, and not every variable.
 #[salsa::tracked(debug)]
-pub(crate) struct Chunk<'db> {
+pub struct Chunk<'db> {
     #[returns(copy)]
     pub model: Model<'db>,
     first_tag: u64,
@@ -40,7 +40,7 @@ pub(crate) struct Chunk<'db> {
 }
 
 #[salsa::tracked(debug)]
-pub(crate) struct Variable<'db> {
+pub struct Variable<'db> {
     #[returns(copy)]
     pub model: Model<'db>,
     tag: u64,
@@ -266,7 +266,7 @@ impl<'db> Model<'db> {
 
 /// A model's parts. It stays equal while only the insides of variables change.
 #[derive(Default, PartialEq, Eq, salsa::SalsaValue)]
-pub(crate) struct Contents<'db> {
+pub struct Contents<'db> {
     pub chunks: Vec<Chunk<'db>>,
     pub specs: Option<Subtree>,
     modules: Vec<Subtree>,
@@ -275,7 +275,7 @@ pub(crate) struct Contents<'db> {
 }
 
 #[salsa::tracked]
-pub(crate) fn contents<'db>(db: &'db dyn Db, model: Model<'db>) -> Contents<'db> {
+pub fn contents<'db>(db: &'db dyn Db, model: Model<'db>) -> Contents<'db> {
     let element = model.element(db).element();
     let specs = element.child("sim_specs").map(Element::subtree);
     let mut contents = Contents { behavior: Behavior::read(element), specs, ..Contents::default() };
@@ -302,7 +302,7 @@ fn tag_hash(element: Element<'_>) -> u64 {
 }
 
 #[salsa::tracked(returns(deref))]
-pub(crate) fn variables<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> Vec<Variable<'db>> {
+pub fn variables<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> Vec<Variable<'db>> {
     let model = chunk.model(db);
     let entries = chunk
         .run(db)

@@ -40,7 +40,7 @@ struct Flows {
 }
 
 #[salsa::tracked]
-pub(crate) fn wiring(db: &dyn Db, root: File) -> Wiring {
+pub fn wiring(db: &dyn Db, root: File) -> Wiring {
     let assembly = assembly(db, root);
     let mut wiring = Wiring {
         variables: vec![Ends::default(); assembly.variable_count() as usize],

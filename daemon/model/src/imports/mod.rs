@@ -86,7 +86,7 @@ impl Imports {
 
 /// Later imports win over earlier ones, and controls over all.
 #[salsa::tracked]
-pub(crate) fn imports(db: &dyn Db, root: File) -> Imports {
+pub fn imports(db: &dyn Db, root: File) -> Imports {
     let (preamble, mut imports) = (preamble(db, root), Imports::default());
     for (nth, link) in live_links(db, root) {
         let (names, name) = (Names::new(db, root), link.attribute("resource").unwrap_or_default());
