@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use stockflow_engine::{Options, Run, Simulation};
+use stockflow_compile::{Options, Run, Simulation};
 use stockflow_model::Selection;
 use stockflow_syntax::limits;
 
@@ -32,7 +32,7 @@ pub trait Host: Sync {
         &self,
         overrides: &[(Selection, f64)],
         options: &Options,
-    ) -> std::result::Result<Simulation, stockflow_engine::Error>;
+    ) -> std::result::Result<Simulation, stockflow_compile::Error>;
 
     /// The runs to take side by side, in place of the number that suits the model.
     fn lanes(&self) -> Option<usize> {

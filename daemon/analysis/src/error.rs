@@ -6,7 +6,7 @@ use stockflow_syntax::limits;
 pub enum Error {
     Invalid { message: String, hint: String },
     TooLarge { message: String, hint: String },
-    Engine(stockflow_engine::Error),
+    Engine(stockflow_compile::Error),
     Cancelled,
 }
 
@@ -37,8 +37,8 @@ pub(crate) fn product(factors: &[usize]) -> usize {
     factors.iter().fold(1, |product, &factor| product.saturating_mul(factor))
 }
 
-impl From<stockflow_engine::Error> for Error {
-    fn from(error: stockflow_engine::Error) -> Error {
+impl From<stockflow_compile::Error> for Error {
+    fn from(error: stockflow_compile::Error) -> Error {
         Error::Engine(error)
     }
 }
@@ -48,8 +48,8 @@ impl std::fmt::Display for Error {
         f.write_str(match self {
             Error::Invalid { message, .. }
             | Error::TooLarge { message, .. }
-            | Error::Engine(stockflow_engine::Error::Refused { message, .. }) => message,
-            Error::Engine(stockflow_engine::Error::Invalid(_)) => "the model has errors",
+            | Error::Engine(stockflow_compile::Error::Refused { message, .. }) => message,
+            Error::Engine(stockflow_compile::Error::Invalid(_)) => "the model has errors",
             Error::Cancelled => "the analysis was cancelled",
         })
     }

@@ -3,7 +3,7 @@
 use crate::Host;
 use crate::error::{Result, invalid};
 use crate::names::{Overrides, Source};
-use stockflow_engine::{Input, Options, Purpose, Simulation};
+use stockflow_compile::{Input, Options, Purpose, Simulation};
 use stockflow_model::Selection;
 
 pub(crate) struct Family {

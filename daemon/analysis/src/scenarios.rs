@@ -5,7 +5,7 @@ use crate::error::{Error, Result, require_memory};
 use crate::{Host, Source, Trace};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use stockflow_engine::{Grid, Options, Run, Simulation};
+use stockflow_compile::{Grid, Options, Run, Simulation};
 use stockflow_model::Selection;
 
 /// The overrides of one run, on top of its source's.

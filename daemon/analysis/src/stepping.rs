@@ -3,7 +3,7 @@
 use crate::ensemble::report;
 use crate::error::{Result, invalid};
 use crate::{Host, Source, find};
-use stockflow_engine::{Grid, Options, Purpose, Run, Simulation};
+use stockflow_compile::{Grid, Options, Purpose, Run, Simulation};
 use stockflow_model::Selection;
 
 /// The steps between two looks at whether to stop.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use stockflow_analysis::sensitivity::{Findings, Mode, Parameter, Request, Study, Tally};
 use stockflow_analysis::{Host, Measure, Metric, Source};
-use stockflow_engine::{Error, Options, Simulation};
+use stockflow_compile::{Error, Options, Simulation};
 use stockflow_model::{Database, File, MemoryFiles, Selection};
 
 struct Model {

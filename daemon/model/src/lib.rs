@@ -25,7 +25,6 @@ mod selection;
 pub mod specs;
 mod structure;
 pub mod suggest;
-mod table;
 mod units;
 mod wiring;
 
@@ -42,7 +41,7 @@ pub use probe::probe;
 pub use resolve::builtin;
 pub use scope::{Found, Scope, Signature};
 pub use selection::{Names, Selection, subscript_parts};
+pub use stockflow_runtime::{Interpolation, Table};
 pub use structure::{Chunk, Contents, Model, Project, Variable, contents, project, variables};
-pub use table::{Interpolation, Table};
 pub use units::{derived_units, inferred_units};
 pub use wiring::{Supply, Wiring, wiring};

@@ -10,36 +10,10 @@ use smol_str::SmolStr;
 use stockflow_syntax::xml::{Element, Subtree};
 use stockflow_syntax::{Number, limits};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Method {
-    #[default]
-    Euler,
-    Rk2,
-    Rk4,
-}
+pub use stockflow_runtime::Method;
 
 fn plain(method: &str) -> String {
     method.trim().to_lowercase().replace([' ', '-', '_'], "")
-}
-
-impl Method {
-    pub fn named(name: &str) -> Option<Method> {
-        match plain(name).as_str() {
-            // Stella's cycle-time method is Euler's with time stamps.
-            "" | "euler" | "cycletime" => Some(Method::Euler),
-            "rk2" | "rungekutta2" => Some(Method::Rk2),
-            "rk4" | "rungekutta4" => Some(Method::Rk4),
-            _ => None,
-        }
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Method::Euler => "Euler",
-            Method::Rk2 => "RK2",
-            Method::Rk4 => "RK4",
-        }
-    }
 }
 
 /// Times are equations, since a stop time may name a constant. One that is absent is `None`.

@@ -198,13 +198,13 @@ impl Error {
 }
 
 /// For a failure after the checker's errors have been dealt with.
-impl From<stockflow_engine::Error> for Error {
-    fn from(error: stockflow_engine::Error) -> Error {
+impl From<stockflow_compile::Error> for Error {
+    fn from(error: stockflow_compile::Error) -> Error {
         match error {
-            stockflow_engine::Error::Refused { code, message } => {
+            stockflow_compile::Error::Refused { code, message } => {
                 Error::for_code(code.as_str(), message, code.hint().into())
             }
-            stockflow_engine::Error::Invalid(_) => {
+            stockflow_compile::Error::Invalid(_) => {
                 Error::invalid("the model has errors", "Check the model to see them.")
             }
         }

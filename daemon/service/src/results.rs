@@ -9,11 +9,11 @@ use serde::Serialize;
 use std::io::Write;
 use std::path::Path;
 use stockflow_analysis::{find, sampled_rows, stocks};
-use stockflow_engine::Simulation;
+use stockflow_compile::Simulation;
 use stockflow_model::{Code, Db, File, FileKind, Names, Selection, Severity, diagnostics, specs};
 use stockflow_syntax::limits;
 
-pub use stockflow_engine::Grid;
+pub use stockflow_compile::Grid;
 
 /// What to run, and what to keep of it.
 #[derive(Default)]
@@ -177,7 +177,7 @@ impl Plan {
             self.selections.iter().flat_map(each).skip(self.series.len()).zip(self.columns);
         let (selections, names): (Vec<Selection>, Vec<String>) =
             across.take(columns.collect()).unzip();
-        let mut run = stockflow_engine::Run::new([&self.simulation])?;
+        let mut run = stockflow_compile::Run::new([&self.simulation])?;
         let (recorded, wanted, mut rows) =
             (run.record(&selections), down.stretch(run.grid().rows()), Vec::new());
         require_small(wanted.len(), names.len())?;

@@ -13,7 +13,7 @@ use crate::family::{Case, Family};
 use crate::{Host, Source, Trace, scenarios};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use stockflow_engine::{Grid, Input, Options, Run, Simulation};
+use stockflow_compile::{Grid, Input, Options, Run, Simulation};
 use stockflow_model::Selection;
 
 /// The share of the observations' size from which an effect stands clear of rounding.

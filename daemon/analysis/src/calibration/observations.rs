@@ -2,7 +2,7 @@
 
 use crate::Source;
 use crate::error::{Result, invalid};
-use stockflow_engine::Grid;
+use stockflow_compile::Grid;
 use stockflow_model::{Flat, Selection};
 
 #[derive(Clone, Default)]

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use scores::{Scores, Signs};
 use search::{Cycle, Network};
 use serde::Serialize;
-use stockflow_engine::{Causality, Options, Purpose, Simulation};
+use stockflow_compile::{Causality, Options, Purpose, Simulation};
 use stockflow_model::Selection;
 use stockflow_model::items::Kind;
 

@@ -7,7 +7,7 @@ use crate::{Host, sampled_rows};
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use stockflow_engine::Causality;
+use stockflow_compile::Causality;
 use stockflow_model::graph::Graph;
 
 /// The loops that a search keeps, and the links that it may follow.

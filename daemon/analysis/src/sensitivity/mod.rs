@@ -21,7 +21,7 @@ use design::Design;
 use rayon::prelude::*;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
-use stockflow_engine::{Grid, Options, Run, Simulation};
+use stockflow_compile::{Grid, Options, Run, Simulation};
 use stockflow_model::Selection;
 
 /// The times at which series are kept.

@@ -8,7 +8,7 @@ use crate::{Host, Source};
 use file::{Assertion, Section};
 use schemars::JsonSchema;
 use serde::Serialize;
-use stockflow_engine::{Options, Simulation};
+use stockflow_compile::{Options, Simulation};
 use stockflow_model::hir::Term;
 use stockflow_model::{Selection, probe};
 

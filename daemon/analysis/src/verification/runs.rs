@@ -4,7 +4,7 @@ use super::file::{Assertion, When};
 use super::{Trial, Verdict, Witness};
 use crate::error::Result;
 use crate::statistics::finite;
-use stockflow_engine::Run;
+use stockflow_compile::Run;
 use stockflow_model::Selection;
 
 pub(super) const HALVED: &str = "the stocks hold when DT is halved";

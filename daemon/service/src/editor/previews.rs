@@ -62,7 +62,7 @@ impl Preview {
             }
             Ok::<_, Error>((plan, selections, columns))
         })?;
-        let mut run = stockflow_engine::Run::new([plan.simulation()])?;
+        let mut run = stockflow_compile::Run::new([plan.simulation()])?;
         let (recorded, last, mut rows) =
             (run.record(&selections), run.grid().rows() - 1, Vec::new());
         for row in 0..=last {

@@ -25,8 +25,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use stockflow_analysis::{Course, Host, Source, finite};
+use stockflow_compile::{Options, Simulation};
 use stockflow_diagram::plot::Plot;
-use stockflow_engine::{Options, Simulation};
 use stockflow_model::imports::DataColumn;
 use stockflow_model::{File, Names, Selection, specs};
 use table::Table;
@@ -122,7 +122,7 @@ impl Host for Job<'_> {
         &self,
         overrides: &[(Selection, f64)],
         options: &Options,
-    ) -> Result<Simulation, stockflow_engine::Error> {
+    ) -> Result<Simulation, stockflow_compile::Error> {
         self.session
             .service
             .read(|state| Simulation::with_options(&state.db, self.file, overrides, options))

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use std::path::Path;
 use std::sync::Arc;
-use stockflow_engine::{Options, Purpose, Run, Simulation};
+use stockflow_compile::{Options, Purpose, Run, Simulation};
 use stockflow_model::{Database, File, MemoryFiles, Names, Selection};
 
 struct Model(Database, File);
