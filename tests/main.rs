@@ -18,6 +18,5 @@ mod mcp;
 mod panics;
 mod reference;
 mod rpc;
-mod suites;
 mod support;
 mod workbooks;

@@ -46,7 +46,8 @@ fn examples_run() {
                 let output = plain(&(outcome.stdout + &outcome.stderr));
                 let is_shown = wanted.lines().all(|line| output.contains(&plain(line)));
                 assert!(
-                    is_shown && (outcome.status == 0 || wanted.contains("error")),
+                    is_shown
+                        && (outcome.status == 0 || outcome.status == 1 && wanted.contains("error")),
                     "{}: {command}\n{output}",
                     path.display()
                 );

@@ -100,7 +100,7 @@ def check_loops(folder: Path, model: Path) -> None:
     ours = {key(h.split(": ")[1].split(" > ")): own for h, own in zip(headings[1:], columns[1:])}
     run = simlin.load(model).run()
     theirs = {key(own.variables): np.nan_to_num(own.behavior_time_series[1:]) for own in run.loops}
-    assert ours.keys() == theirs.keys(), (model, ours.keys(), theirs.keys())
+    assert ours and ours.keys() == theirs.keys(), (model, ours.keys(), theirs.keys())
     got, want = np.array([ours[own] for own in ours]), np.array([theirs[own] for own in ours])
     np.testing.assert_allclose(got, want, atol=1e-6, err_msg=model.name)
 
@@ -111,6 +111,7 @@ def check_shards(folder: Path) -> None:
     whole = stockflow(folder, *sweep), (folder / "runs.csv").read_bytes()
     for index in (3, 1, 2):
         stockflow(folder, *sweep, f"--shard={index}/3")
+    (folder / "runs.csv").unlink()
     assert (stockflow(folder, *sweep, "--merge=3"), (folder / "runs.csv").read_bytes()) == whole
 
 

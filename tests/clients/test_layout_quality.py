@@ -69,6 +69,8 @@ def measure(path, submodels):
         if done.returncode:
             return None
         reply = json.loads(done.stdout)
+        # A kind that is not measured would count as 0.
+        assert reply["layout"]["metrics"].keys() >= {*OVERLAPS, *CROSSINGS}
         counts.update(reply["layout"]["counts"])
         counts.update(connectors=reply["svg"].count('class="connector"'))
         counts.update(ghosts=reply["svg"].count('data-kind="alias"'))

@@ -25,13 +25,18 @@ def stockflow(model, *words, given=None):
 
 
 def results(model):
+    """Each series by its name, or None if the run fails or gives no row."""
     done = stockflow(model, "run", model.name, "--csv", "-")
     header, *rows = list(csv.reader(io.StringIO(done.stdout.decode()))) or [[]]
+    if done.returncode or not rows:
+        return None
     return {name.lower(): [float(row[at]) for row in rows] for at, name in enumerate(header)}
 
 
 def agree(ours, theirs):
-    return ours.keys() == theirs.keys() and all(
+    if theirs is None or ours.keys() != theirs.keys():
+        return False
+    return all(
         a == b or math.isclose(a, b, rel_tol=1e-12) or (math.isnan(a) and math.isnan(b))
         for name in ours
         for a, b in zip(ours[name], theirs[name], strict=True)
@@ -70,9 +75,9 @@ def main():
                 there.returncode or stockflow(model, "convert", listing.name, copy.name).returncode
             ):
                 failures.append(f"{name}: it cannot be converted")
-            elif agree(original := results(model), results(copy)) and agree(
-                original, results(listing)
-            ):
+            elif (original := results(model)) is None:
+                failures.append(f"{name}: it does not run")
+            elif agree(original, results(copy)) and agree(original, results(listing)):
                 same += 1
             else:
                 failures.append(f"{name}: the results differ")

@@ -122,7 +122,8 @@ fn a_plain_editor_gets_only_what_it_understands() {
         signature["documentation"].is_string() && signature["parameters"][0]["label"].is_string()
     );
     let symbols = ask("documentSymbol", "|");
-    assert!(symbols.as_array().unwrap().iter().all(|own| own["kind"].as_u64().unwrap() <= 18));
+    let kinds = symbols.as_array().unwrap().iter().map(|symbol| symbol["kind"].as_u64().unwrap());
+    assert!(kinds.max().unwrap() <= 18);
 
     let fix = ask("codeAction", "ra|t)")[0].take();
     assert_eq!(fix["title"], "Change to `rate`");

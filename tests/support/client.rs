@@ -131,9 +131,9 @@ impl Client {
 
     /// An MCP tool's structured content.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        let result =
-            self.request("tools/call", json!({"name": tool, "arguments": arguments}))["result"]
-                .take();
+        let response = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        let result = &response["result"];
+        assert!(result["structuredContent"].is_object(), "{response}");
         assert_eq!(
             result["isError"] == true,
             result["structuredContent"].get("error").is_some(),

@@ -161,8 +161,8 @@ impl Editor {
         let range = self.range(name, pattern);
         (more["textDocument"], more["position"], more["range"]) =
             (json!({"uri": self.uri(name)}), range["start"].clone(), range);
-        let mut answer = self.client.request(&format!("textDocument/{method}"), more);
-        answer.get("error").cloned().unwrap_or_else(|| answer["result"].take())
+        let answer = self.client.request(&format!("textDocument/{method}"), more);
+        answer.get("error").or(answer.get("result")).expect("no result").clone()
     }
 
     /// The errors in the next report on a file that has this version.
