@@ -3,7 +3,7 @@
 //! [`diagnostics`] checks a model, and [`Flat`] gives it to the engine with its modules expanded.
 
 pub mod builtins;
-mod checked;
+pub mod checked;
 mod checks;
 mod content;
 mod db;
@@ -26,9 +26,9 @@ pub mod specs;
 mod structure;
 pub mod suggest;
 mod units;
-mod wiring;
+pub mod wiring;
 
-pub use checked::{Checked, Cover, Formula, checked, checked_chunk};
+pub use checked::{Checked, Cover, Formula, checked_chunk};
 pub use content::{Content, is_listing};
 pub use db::{Database, Db, File, FileKind, FileSystem, Folder, ReadError, Stamp};
 pub use diagnostic::{Code, Diagnostic, Severity, diagnostics};
@@ -44,4 +44,4 @@ pub use selection::{Names, Selection, subscript_parts};
 pub use stockflow_runtime::{Interpolation, Table};
 pub use structure::{Chunk, Contents, Model, Project, Variable, contents, project, variables};
 pub use units::{derived_units, inferred_units};
-pub use wiring::{Supply, Wiring, wiring};
+pub use wiring::{Supply, Wiring};
