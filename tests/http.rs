@@ -93,18 +93,44 @@ fn posts_follow_json_rpc() {
     }
 }
 
-#[tokio::test]
-async fn a_websocket_subscribes_reports_progress_and_cancels() {
-    let folder = Folder::new();
-    folder.write("model.stmx", xmile("stop=900000000", "wave = SMTH3(SIN(TIME), 9)"));
-    let server = Server::start(&folder);
+type Socket = tokio_util::compat::Compat<tokio::net::TcpStream>;
+
+async fn websocket(server: &Server) -> (soketto::Sender<Socket>, soketto::Receiver<Socket>) {
     let stream = tokio::net::TcpStream::connect(&server.address).await.unwrap();
     let mut handshake = soketto::handshake::Client::new(stream.compat(), &server.address, "/rpc");
     let token = format!("Bearer {TOKEN}");
     let headers =
         [soketto::handshake::client::Header { name: "Authorization", value: token.as_bytes() }];
     handshake.set_headers(&headers).handshake().await.unwrap();
-    let (mut sender, mut receiver) = handshake.into_builder().finish();
+    handshake.into_builder().finish()
+}
+
+#[tokio::test]
+async fn a_websocket_follows_json_rpc_and_outlasts_a_request_past_the_limit() {
+    let folder = Folder::new();
+    let server = Server::start(&folder);
+    let (mut sender, mut receiver) = websocket(&server).await;
+    let too_long = "x".repeat(stockflow_service::limits::REQUEST_BYTES + 1);
+    for (message, wanted) in
+        [(too_long.as_str(), "null: -32007")].iter().chain(crate::rpc::EXCHANGES)
+    {
+        sender.send_text(message).await.unwrap();
+        sender.flush().await.unwrap();
+        if !wanted.is_empty() {
+            let mut answer = Vec::new();
+            let next = receiver.receive_data(&mut answer);
+            tokio::time::timeout(crate::support::PATIENCE, next).await.unwrap().unwrap();
+            assert_eq!(crate::rpc::outline(&serde_json::from_slice(&answer).unwrap()), *wanted);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_websocket_subscribes_reports_progress_and_cancels() {
+    let folder = Folder::new();
+    folder.write("model.stmx", xmile("stop=900000000", "wave = SMTH3(SIN(TIME), 9)"));
+    let server = Server::start(&folder);
+    let (mut sender, mut receiver) = websocket(&server).await;
     // Each is sent over several lines, and then the words are awaited.
     for (mut message, awaited) in [
         (json!({"method": "open_model", "params": {"filepath": "model.stmx"}}), None),

@@ -89,3 +89,16 @@ fn a_long_run_reports_progress_and_can_be_cancelled() {
         assert_eq!(answer.get(0).unwrap_or(&answer)["error"]["data"]["code"], "cancelled");
     }
 }
+
+#[test]
+fn a_subscription_can_be_ended_once() {
+    let folder = Folder::new();
+    let mut script = Client::start(&folder, &["serve"]);
+    for topic in ["changes", "diagnostics"] {
+        let id = script.request(&format!("subscribe_{topic}"), json!({}))["result"].take();
+        for was_active in [true, false] {
+            let answer = script.request(&format!("unsubscribe_{topic}"), json!([id]));
+            assert_eq!(answer["result"], was_active, "{answer}");
+        }
+    }
+}

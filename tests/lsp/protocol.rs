@@ -39,6 +39,16 @@ fn requests_are_refused_before_initialize_and_after_shutdown() {
 }
 
 #[test]
+fn a_request_sent_right_behind_initialize_is_served() {
+    let folder = Folder::new();
+    let mut client = Client::start(&folder, &["lsp"]);
+    let params = json!({"capabilities": {}});
+    let start = json!({"jsonrpc": "2.0", "id": "start", "method": "initialize", "params": params});
+    client.send(&start.to_string());
+    assert_eq!(client.request("workspace/symbol", json!({"query": ""}))["result"], json!([]));
+}
+
+#[test]
 fn exit_fails_unless_shutdown_came_first() {
     for arguments in [&["lsp"][..], &["lsp", "--private"]] {
         for (is_shut_down, status) in [(true, 0), (false, 1)] {
@@ -66,7 +76,10 @@ fn exit_fails_unless_shutdown_came_first() {
 #[test]
 fn a_bad_message_is_refused_and_the_next_is_served() {
     let (_folder, mut editor) = editor_with(json!({}));
-    for (message, code) in [("{nope", -32700), ("", -32700), ("[1]", -32600), ("{}", -32600)] {
+    let too_long = "x".repeat(stockflow_service::limits::REQUEST_BYTES + 1);
+    for (message, code) in
+        [("{nope", -32700), ("", -32700), ("[1]", -32600), ("{}", -32600), (&too_long, -32600)]
+    {
         editor.client.send(message);
         let answer = editor.client.wait_for(|own| own.get("error").is_some());
         assert_eq!(

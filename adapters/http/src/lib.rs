@@ -1,14 +1,14 @@
-//! JSON-RPC at `/rpc`, by POST or WebSocket, and MCP at `/mcp`, for programs on this computer that know a token.
+//! JSON-RPC at `/rpc` and MCP at `/mcp`, for programs on this computer that know a token.
 
+mod access;
 mod rpc;
 
-use http::{HeaderMap, Request, StatusCode, Uri, header};
+use http::{Request, StatusCode};
 use hyper::body::Incoming;
 use jsonrpsee::server::{HttpBody, HttpResponse};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use std::net::IpAddr;
-use std::sync::Arc;
+use std::convert::Infallible;
 use std::time::Duration;
 use stockflow_service::Session;
 use stockflow_service::limits::REQUEST_BYTES;
@@ -25,80 +25,46 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 ///
 /// An MCP session has its own models. Requests that belong to no session share `session`'s.
 pub async fn serve(session: Session, listener: TcpListener, token: String) {
-    // Host is checked below, for both protocols alike.
+    // Host is checked in `access`, for both protocols alike.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
         .with_max_request_body_bytes(REQUEST_BYTES);
-    let (agent, mut sessions) =
-        (stockflow_mcp::Server::new(session.clone()), LocalSessionManager::default());
+    let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(IDLE_SESSION);
+    let server = stockflow_mcp::Server::new(session.clone());
     let mcp =
-        StreamableHttpService::new(move || Ok(agent.for_new_client()), Arc::new(sessions), config);
+        StreamableHttpService::new(move || Ok(server.for_new_client()), sessions.into(), config);
     let service = tower::service_fn(move |request: Request<Incoming>| {
-        let (refusal, session, mcp) =
-            (refusal(request.headers(), &token), session.clone(), mcp.clone());
+        let refusal = access::refusal(request.headers(), &token);
+        let session = session.clone();
+        let mcp = mcp.clone();
         async move {
-            match (refusal, request.uri().path()) {
-                (Some((status, reason)), _) => Ok(plain(status, reason)),
-                (None, "/mcp") => Ok(mcp.handle(request).await.map(HttpBody::new)),
+            Ok::<_, Infallible>(match (refusal, request.uri().path()) {
+                (Some(refusal), _) => refusal,
+                (None, "/mcp") => mcp.handle(request).await.map(HttpBody::new),
                 (None, "/rpc" | "/") => rpc::handle(session, request).await,
-                _ => Ok(plain(StatusCode::NOT_FOUND, "There are /rpc and /mcp.")),
-            }
+                _ => plain(StatusCode::NOT_FOUND, "There are /rpc and /mcp."),
+            })
         }
     });
     let mut connections = JoinSet::new();
     loop {
-        let Ok((stream, _)) =
-            listener.accept().await.inspect_err(|error| tracing::warn!("{error}"))
-        else {
-            tokio::time::sleep(ACCEPT_PAUSE).await;
-            continue;
-        };
-        let (_, service) = (stream.set_nodelay(true), service.clone());
         while connections.try_join_next().is_some() {}
-        connections.spawn(async move {
-            if let Err(error) = jsonrpsee::server::serve(stream, service).await {
-                tracing::debug!("a client left: {error}");
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                let _ = stream.set_nodelay(true);
+                connections.spawn(jsonrpsee::server::serve(stream, service.clone()));
             }
-        });
-    }
-}
-
-fn is_local(address: &str) -> bool {
-    let host = address
-        .parse::<Uri>()
-        .ok()
-        .and_then(|uri| Some(uri.host()?.trim_matches(['[', ']']).to_owned()));
-    host.is_some_and(|host| {
-        host.eq_ignore_ascii_case("localhost")
-            || host.parse::<IpAddr>().is_ok_and(|own| own.is_loopback())
-    })
-}
-
-/// A web page can make a browser send requests here, but not with a local Host and Origin.
-fn refusal(headers: &HeaderMap, token: &str) -> Option<(StatusCode, &'static str)> {
-    let text = |name| headers.get(name).map(|own| own.to_str().unwrap_or_default());
-    let bearer = text(header::AUTHORIZATION)
-        .and_then(|own| own.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    if !text(header::HOST).is_some_and(is_local) || !text(header::ORIGIN).is_none_or(is_local) {
-        Some((StatusCode::FORBIDDEN, "Host and Origin must name this computer."))
-    } else if !bearer.is_some_and(|(_, own)| {
-        constant_time_eq::constant_time_eq(own.trim().as_bytes(), token.as_bytes())
-    }) {
-        Some((StatusCode::UNAUTHORIZED, "Send the header `Authorization: Bearer TOKEN`."))
-    } else {
-        None
+            Err(error) => {
+                tracing::warn!("{error}");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
     }
 }
 
 fn plain(status: StatusCode, text: &'static str) -> HttpResponse {
     let mut response = HttpResponse::new(text.into());
     *response.status_mut() = status;
-    if status == StatusCode::UNAUTHORIZED {
-        response
-            .headers_mut()
-            .insert(header::WWW_AUTHENTICATE, header::HeaderValue::from_static("Bearer"));
-    }
     response
 }

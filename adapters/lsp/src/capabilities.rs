@@ -1,5 +1,6 @@
 //! What the editor can do, and what the server offers in return.
 
+use serde_json::Value;
 use stockflow_service::Encoding;
 use stockflow_service::commands::COMMANDS;
 use stockflow_service::features::Sort;
@@ -58,22 +59,24 @@ pub(crate) struct Abilities {
 
 impl Abilities {
     pub fn new(client: &ClientCapabilities) -> Abilities {
-        let all = serde_json::json!(client);
-        let has =
-            |pointer: &str| all.pointer(pointer).is_some_and(|own| !own.is_null() && own != false);
+        let declared = serde_json::json!(client);
+        let has = |pointer: &str| {
+            declared.pointer(pointer).is_some_and(|value| !value.is_null() && value != false)
+        };
         // A script that says nothing at all of a feature gets its usual form.
         let may =
             |feature: &str, pointer: &str| !has(feature) || has(&format!("{feature}{pointer}"));
         let markdown = |feature: &str, pointer: &str| {
             let formats =
-                all.pointer(&format!("{feature}{pointer}")).and_then(|own| own.as_array());
-            !has(feature) || formats.is_some_and(|own| own.contains(&"markdown".into()))
+                declared.pointer(&format!("{feature}{pointer}")).and_then(Value::as_array);
+            !has(feature) || formats.is_some_and(|formats| formats.contains(&"markdown".into()))
         };
-        let offered = client.general.iter().flat_map(|own| &own.position_encodings).flatten();
+        let offered =
+            client.general.iter().flat_map(|general| &general.position_encodings).flatten();
         let known = |kind: &PositionEncodingKind| {
             [Encoding::Utf8, Encoding::Utf16, Encoding::Characters]
                 .into_iter()
-                .find(|&own| encoding_kind(own) == *kind)
+                .find(|&encoding| encoding_kind(encoding) == *kind)
         };
         Abilities {
             encoding: offered.filter_map(known).next().unwrap_or(Encoding::Utf16),
@@ -110,15 +113,14 @@ impl Abilities {
     }
 
     pub fn offer(self) -> ServerCapabilities {
-        let (yes, triggers) =
-            (|| Some(OneOf::Left(true)), |all: &str| Some(all.chars().map(String::from).collect()));
+        let triggers = |letters: &str| Some(letters.chars().map(String::from).collect());
         let commands = COMMANDS
             .iter()
-            .map(|own| format!("{COMMAND_PREFIX}{}", own.name))
+            .map(|command| format!("{COMMAND_PREFIX}{}", command.name))
             .chain([SHOW_EQUATIONS.into()])
             .chain((!self.action_literals).then(|| APPLY_EDIT.into()));
         let legend = SemanticTokensLegend {
-            token_types: TOKEN_TYPES.map(|(_, own)| own).into(),
+            token_types: TOKEN_TYPES.map(|(_, token_type)| token_type).into(),
             token_modifiers: vec![SemanticTokenModifier::DECLARATION],
         };
         let sync = TextDocumentSyncOptions {
@@ -143,7 +145,7 @@ impl Abilities {
                 ..Default::default()
             }),
             hover_provider: Some(true.into()),
-            definition_provider: yes(),
+            definition_provider: Some(OneOf::Left(true)),
             references_provider: Some(OneOf::Left(true)),
             document_highlight_provider: Some(OneOf::Left(true)),
             document_symbol_provider: Some(OneOf::Left(true)),

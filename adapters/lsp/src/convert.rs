@@ -31,7 +31,7 @@ pub(crate) fn edit((start, end, text): (Position, Position, String)) -> lsp::Tex
 
 /// `None` unless it names a file on this computer, or a Windows share.
 pub(crate) fn local_path(uri: &lsp::Uri) -> Option<PathBuf> {
-    let host = uri.authority().map_or("", |own| own.host());
+    let host = uri.authority().map_or("", |authority| authority.host());
     let is_local = cfg!(windows) || host.is_empty() || host.eq_ignore_ascii_case("localhost");
     let is_file = uri.scheme().as_str().eq_ignore_ascii_case("file");
     Some(uri.to_file_path().filter(|_| is_file && is_local)?.into_owned())
@@ -40,13 +40,16 @@ pub(crate) fn local_path(uri: &lsp::Uri) -> Option<PathBuf> {
 pub(crate) fn markup(markdown: impl Into<String>, is_understood: bool) -> lsp::MarkupContent {
     match (is_understood, markdown.into()) {
         (true, value) => lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value },
-        (false, own) => lsp::MarkupContent { kind: lsp::MarkupKind::PlainText, value: plain(&own) },
+        (false, text) => {
+            lsp::MarkupContent { kind: lsp::MarkupKind::PlainText, value: plain(&text) }
+        }
     }
 }
 
 /// The service's Markdown has only fences and escapes to take out.
 fn plain(markdown: &str) -> String {
-    let (mut text, mut fence) = (String::new(), None);
+    let mut text = String::new();
+    let mut fence = None;
     for line in markdown.split_inclusive('\n') {
         let ticks = line.len() - line.trim_start_matches('`').len();
         match fence {
@@ -55,8 +58,8 @@ fn plain(markdown: &str) -> String {
             Some(_) => text += line,
             None => {
                 let mut rest = line.chars();
-                while let Some(own) = rest.next() {
-                    text.extend(if own == '\\' { rest.next() } else { Some(own) });
+                while let Some(letter) = rest.next() {
+                    text.extend(if letter == '\\' { rest.next() } else { Some(letter) });
                 }
             }
         }

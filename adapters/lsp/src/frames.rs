@@ -1,51 +1,41 @@
-//! Passes on only what the protocol library can read, since it hangs up at the first bad message.
+//! Messages as bytes, each after a header that gives its length.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::io;
 use stockflow_service::limits::REQUEST_BYTES;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tower_lsp::jsonrpc::{Error, Request};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tower_lsp::jsonrpc::{Error, Request, Response};
 
-/// The request that takes a bad message's place. Its parameter is the error to answer with.
-pub(crate) const REFUSED: &str = "$/refused";
 const HEADER_BYTES: u64 = 4096;
 
-/// It ends with the input, or where no further message's start can be found.
-pub(crate) async fn sift(
-    input: impl AsyncRead + Unpin,
-    mut output: impl AsyncWrite + Unpin,
-) -> io::Result<()> {
-    let mut input = BufReader::new(input);
-    loop {
-        let (mut header, mut text) = ((&mut input).take(HEADER_BYTES), String::new());
-        while header.read_line(&mut text).await? > "\r\n".len() {}
-        let Some(length) = content_length(&text) else {
-            if text.is_empty() {
-                return Ok(());
-            } else if text.trim().is_empty() {
-                continue;
-            }
-            write(&mut output, &refusal(Error::parse_error())).await?;
-            return Err(io::Error::other("a message has no `Content-Length` header"));
-        };
-        let (mut rest, mut body) = ((&mut input).take(length), Vec::new());
-        if length > REQUEST_BYTES as u64 {
-            let message = format!("the message is larger than {} MB", REQUEST_BYTES >> 20).into();
-            write(&mut output, &refusal(Error { message, ..Error::invalid_request() })).await?;
-            tokio::io::copy(&mut rest, &mut tokio::io::sink()).await?;
-            continue;
+pub(crate) enum Message {
+    Request(Request),
+    Response(Response),
+    Refused(Error),
+}
+
+/// Gives `None` at the end of the input, and fails if the next message's end cannot be found.
+pub(crate) async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Message>> {
+    let mut header = String::new();
+    while header.trim().is_empty() {
+        header.clear();
+        let mut lines = input.take(HEADER_BYTES);
+        while lines.read_line(&mut header).await? > "\r\n".len() {}
+        if header.is_empty() {
+            return Ok(None);
         }
-        rest.read_to_end(&mut body).await?;
-        // A response passes for a request too, since its own fields are ignored.
-        let read =
-            |body: &[u8]| serde_json::from_slice(body).map(serde_json::from_value::<Request>);
-        match read(&body).or_else(|_| read(mend_surrogates(&mut body))) {
-            Ok(Ok(_)) => {}
-            Ok(Err(_)) => body = refusal(Error::invalid_request()),
-            Err(_) => body = refusal(Error::parse_error()),
-        }
-        write(&mut output, &body).await?;
     }
+    let length = content_length(&header)
+        .ok_or_else(|| io::Error::other("a message has no `Content-Length` header"))?;
+    let mut content = input.take(length);
+    if length > REQUEST_BYTES as u64 {
+        tokio::io::copy(&mut content, &mut tokio::io::sink()).await?;
+        let message = format!("the message is larger than {} MB", REQUEST_BYTES >> 20).into();
+        return Ok(Some(Message::Refused(Error { message, ..Error::invalid_request() })));
+    }
+    let mut body = Vec::new();
+    content.read_to_end(&mut body).await?;
+    Ok(Some(parse(&mut body).unwrap_or_else(Message::Refused)))
 }
 
 fn content_length(header: &str) -> Option<u64> {
@@ -54,18 +44,24 @@ fn content_length(header: &str) -> Option<u64> {
     })
 }
 
-fn refusal(error: Error) -> Vec<u8> {
-    json!({"jsonrpc": "2.0", "id": Value::Null, "method": REFUSED, "params": error})
-        .to_string()
-        .into_bytes()
+fn parse(body: &mut [u8]) -> Result<Message, Error> {
+    let json: Value = serde_json::from_slice(body)
+        .or_else(|_| serde_json::from_slice(mend_surrogates(body)))
+        .map_err(|_| Error::parse_error())?;
+    let message = match json.get("result").or(json.get("error")) {
+        Some(_) => serde_json::from_value(json).map(Message::Response),
+        None => serde_json::from_value(json).map(Message::Request),
+    };
+    message.map_err(|_| Error::invalid_request())
 }
 
-async fn write(output: &mut (impl AsyncWrite + Unpin), body: &[u8]) -> io::Result<()> {
-    output.write_all(format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes()).await?;
-    output.write_all(body).await
+pub(crate) async fn write(output: &mut (impl AsyncWrite + Unpin), body: &str) -> io::Result<()> {
+    output.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?;
+    output.flush().await
 }
 
-/// An editor's text may hold half of a surrogate pair. Refusing that edit would put every later one out of place.
+/// An editor's text may hold half of a surrogate pair. Refusing that edit would put every later
+/// one out of place.
 fn mend_surrogates(body: &mut [u8]) -> &[u8] {
     const ESCAPE: usize = r"\uD800".len();
     let unit = |body: &[u8], at: usize| {

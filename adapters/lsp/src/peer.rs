@@ -18,21 +18,26 @@ const LISTING_LANGUAGE: &str = "stella";
 pub(crate) struct Peer {
     pub client: Client,
     pub abilities: Abilities,
-    pub runtime: tokio::runtime::Handle,
-    pub paths: Mutex<HashMap<Uri, PathBuf>>,
+    runtime: tokio::runtime::Handle,
+    paths: Mutex<HashMap<Uri, PathBuf>>,
     /// The editor knows an open file only by the very spelling of the URI that it opened.
-    pub opened: Mutex<HashMap<PathBuf, Uri>>,
+    opened: Mutex<HashMap<PathBuf, Uri>>,
 }
 
 impl Peer {
+    pub fn new(client: Client, abilities: Abilities) -> Peer {
+        let runtime = tokio::runtime::Handle::current();
+        Peer { client, abilities, runtime, paths: Mutex::default(), opened: Mutex::default() }
+    }
+
     /// A file that is not on disk, such as a new one, gets a path that is not either.
     pub fn path(&self, service: &Service, uri: &Uri) -> PathBuf {
         let find =
-            || convert::local_path(uri).map_or(uri.as_str().into(), |own| service.admit(&own));
+            || convert::local_path(uri).map_or(uri.as_str().into(), |path| service.admit(&path));
         self.paths.lock().entry(uri.clone()).or_insert_with(find).clone()
     }
 
-    /// Notes a file's URI. One that is not on disk may have only its language to show that it is a listing.
+    /// A file that is not on disk may have only its language to show that it is a listing.
     pub fn open(&self, service: &Service, uri: &Uri, language: &str) {
         self.paths.lock().remove(uri);
         let mut path = self.path(service, uri);
@@ -48,11 +53,11 @@ impl Peer {
             return Some(uri.clone());
         }
         let paths = self.paths.lock();
-        let known = paths.iter().find(|(_, own)| *own == path).map(|(uri, _)| uri.clone());
+        let known = paths.iter().find(|(_, known)| *known == path).map(|(uri, _)| uri.clone());
         // The editor may know a folder by a path that goes through a link.
         let below = || {
-            paths.iter().find_map(|(uri, own)| {
-                Uri::from_file_path(uri.to_file_path()?.join(path.strip_prefix(own).ok()?))
+            paths.iter().find_map(|(uri, folder)| {
+                Uri::from_file_path(uri.to_file_path()?.join(path.strip_prefix(folder).ok()?))
             })
         };
         known.or_else(below).or_else(|| Uri::from_file_path(path))
@@ -63,13 +68,13 @@ impl Peer {
     }
 
     pub fn workspace_edit(&self, files: &[FileEdits], versioned: bool) -> lsp::WorkspaceEdit {
-        let files = files.iter().filter_map(|own| {
-            Some((self.uri(&own.path)?, own.version, own.edits.iter().cloned().map(convert::edit)))
+        let files = files.iter().filter_map(|file| {
+            let edits = file.edits.iter().cloned().map(convert::edit);
+            Some((self.uri(&file.path)?, file.version, edits))
         });
         if !versioned {
-            return lsp::WorkspaceEdit::new(
-                files.map(|(uri, _, edits)| (uri, edits.collect())).collect(),
-            );
+            let changes = files.map(|(uri, _, edits)| (uri, edits.collect()));
+            return lsp::WorkspaceEdit::new(changes.collect());
         }
         let edits = files.map(|(uri, version, edits)| lsp::TextDocumentEdit {
             text_document: lsp::OptionalVersionedTextDocumentIdentifier { uri, version },
@@ -103,22 +108,17 @@ impl Link for Peer {
             self.warn("A command cannot edit a file while it is open in this editor, which takes no edits from a server.".into());
             return false;
         }
-        let plain = (!self.abilities.versioned_edits).then(|| self.workspace_edit(&edits, false));
-        let parameters = lsp::ApplyWorkspaceEditParams {
-            label: Some(label.trim_end_matches('.').into()),
-            edit: lsp::WorkspaceEdit {
-                changes: plain.and_then(|own| own.changes),
-                ..self.workspace_edit(&edits, true)
-            },
-        };
-        let (client, (sender, answer)) = (self.client.clone(), std::sync::mpsc::channel());
+        let mut edit = self.workspace_edit(&edits, true);
+        if !self.abilities.versioned_edits {
+            edit.changes = self.workspace_edit(&edits, false).changes;
+        }
+        let label = Some(label.trim_end_matches('.').into());
+        let params = lsp::ApplyWorkspaceEditParams { label, edit };
+        let client = self.client.clone();
+        let (sender, answer) = std::sync::mpsc::channel();
         self.runtime.spawn(async move {
-            sender.send(
-                client
-                    .send_request::<lsp::request::ApplyWorkspaceEdit>(parameters)
-                    .await
-                    .is_ok_and(|own| own.applied),
-            )
+            let response = client.send_request::<lsp::request::ApplyWorkspaceEdit>(params).await;
+            sender.send(response.is_ok_and(|response| response.applied))
         });
         answer.recv_timeout(PATIENCE).unwrap_or(false)
     }

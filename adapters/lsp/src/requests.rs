@@ -3,8 +3,9 @@
 use crate::capabilities::{APPLY_EDIT, SHOW_EQUATIONS, TOKEN_TYPES};
 use crate::convert::{self, kinds, markup};
 use crate::peer::Peer;
+use serde_json::json;
 use stockflow_service::features::{self, ActionKind, Item, Link, Place};
-use stockflow_service::{Snapshot, TextSize};
+use stockflow_service::{Snapshot, TextRange, TextSize};
 use tower_lsp::ls_types::*;
 
 pub(crate) struct Answer<'a> {
@@ -17,103 +18,106 @@ impl Answer<'_> {
         convert::range(self.view.locate(place).range)
     }
 
+    fn range_here(&self, range: TextRange) -> Range {
+        convert::range(self.view.range(range))
+    }
+
+    fn offsets(&self, range: Option<Range>) -> TextRange {
+        self.view.offsets(range.map(convert::positions))
+    }
+
     fn kind(&self, item: &Item) -> SymbolKind {
         kinds(item.sort, self.peer.abilities.later_symbol_kinds).0
     }
 
-    pub fn location(&self, place: Place) -> Option<Location> {
+    fn location(&self, place: Place) -> Option<Location> {
         self.peer.location(self.view.locate(place))
     }
 
     pub fn completions(&self, offset: TextSize) -> Option<CompletionResponse> {
-        let all = self.view.analysis.completions(offset)?;
-        let (range, snippets) =
-            (convert::range(self.view.range(all.range)), self.peer.abilities.snippets);
-        let item = |(rank, own): (usize, features::Completion)| {
-            let arguments = own.arguments.as_ref().filter(|_| snippets);
-            let stops = arguments.map(|names| {
-                (1..)
-                    .zip(names)
-                    .map(|(at, name)| format!("${{{at}:{}}}", in_snippet(name).replace('}', "\\}")))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            });
-            let text = stops
-                .map_or(own.text.clone(), |stops| format!("{}({stops})", in_snippet(&own.text)));
-            CompletionItem {
-                kind: Some(kinds(own.sort, self.peer.abilities.later_completion_kinds).1),
-                detail: Some(own.detail).filter(|own| !own.is_empty()),
-                documentation: own
-                    .doc
-                    .map(|doc| documentation(doc, self.peer.abilities.markdown_completions)),
+        let abilities = self.peer.abilities;
+        let completions = self.view.analysis.completions(offset)?;
+        let range = self.range_here(completions.range);
+        let mut items = Vec::new();
+        for (rank, completion) in completions.items.into_iter().enumerate() {
+            let arguments = completion.arguments.as_ref().filter(|_| abilities.snippets);
+            let text = match arguments {
+                Some(arguments) => snippet(&completion.text, arguments),
+                None => completion.text.clone(),
+            };
+            let doc = completion.doc.map(|doc| documentation(doc, abilities.markdown_completions));
+            items.push(CompletionItem {
+                kind: Some(kinds(completion.sort, abilities.later_completion_kinds).1),
+                detail: Some(completion.detail).filter(|detail| !detail.is_empty()),
+                documentation: doc,
                 sort_text: Some(format!("{rank:03}")),
-                filter_text: Some(own.text),
+                filter_text: Some(completion.text),
                 insert_text_format: arguments.map(|_| InsertTextFormat::SNIPPET),
                 text_edit: Some(TextEdit::new(range, text).into()),
-                label: own.label,
+                label: completion.label,
                 ..Default::default()
-            }
-        };
-        Some(
-            CompletionList {
-                is_incomplete: !all.is_complete,
-                items: all.items.into_iter().enumerate().map(item).collect(),
-            }
-            .into(),
-        )
+            });
+        }
+        Some(CompletionList { is_incomplete: !completions.is_complete, items }.into())
     }
 
     pub fn signature(&self, offset: TextSize) -> Option<SignatureHelp> {
-        let own = self.view.analysis.signature(offset)?;
-        let mut from = own.label.find(['(', '[']).unwrap_or(0);
+        let abilities = self.peer.abilities;
+        let signature = self.view.analysis.signature(offset)?;
+        let text = signature.label;
+        let mut end = text.find(['(', '[']).unwrap_or(0);
+        let mut parameters = Vec::new();
         // A name may also be a part of an earlier one, so each is given by its place.
-        let parameter = |name: &String| {
-            let start = own.label[from..].find(name.as_str()).map_or(from, |at| from + at);
-            from = (start + name.len()).min(own.label.len());
-            let label = match self.peer.abilities.label_offsets {
-                true => ParameterLabel::LabelOffsets(
-                    [start, from].map(|at| own.label[..at].encode_utf16().count() as u32),
-                ),
-                false => ParameterLabel::Simple(own.label[start..from].into()),
+        for name in &signature.parameters {
+            let start = end + text[end..].find(name.as_str()).unwrap_or(0);
+            end = (start + name.len()).min(text.len());
+            let label = if abilities.label_offsets {
+                let column = |at: usize| text[..at].encode_utf16().count() as u32;
+                ParameterLabel::LabelOffsets([column(start), column(end)])
+            } else {
+                ParameterLabel::Simple(text[start..end].into())
             };
-            ParameterInformation { label, documentation: None }
-        };
-        let (parameters, documentation) = (
-            Some(own.parameters.iter().map(parameter).collect()),
-            own.doc.map(|doc| documentation(doc, self.peer.abilities.markdown_signatures)),
-        );
-        let signature = SignatureInformation {
-            label: own.label,
-            documentation,
-            parameters,
-            active_parameter: None,
-        };
+            parameters.push(ParameterInformation { label, documentation: None });
+        }
+        let doc = signature.doc.map(|doc| documentation(doc, abilities.markdown_signatures));
         Some(SignatureHelp {
-            signatures: vec![signature],
+            signatures: vec![SignatureInformation {
+                label: text,
+                documentation: doc,
+                parameters: Some(parameters),
+                active_parameter: None,
+            }],
             active_signature: Some(0),
-            active_parameter: Some(own.active as u32),
+            active_parameter: Some(signature.active as u32),
         })
+    }
+
+    pub fn definitions(&self, offset: TextSize) -> Vec<Location> {
+        let places = self.view.analysis.definitions(offset);
+        places.into_iter().filter_map(|place| self.location(place)).collect()
+    }
+
+    pub fn references(&self, offset: TextSize, context: ReferenceContext) -> Vec<Location> {
+        let mut references = self.view.analysis.references(offset);
+        references.retain(|reference| context.include_declaration || !reference.is_declaration);
+        references.into_iter().filter_map(|reference| self.location(reference.place)).collect()
     }
 
     pub fn highlights(&self, offset: TextSize) -> Vec<DocumentHighlight> {
-        let here = self
-            .view
-            .analysis
-            .references(offset)
-            .into_iter()
-            .filter(|own| own.place.file == self.view.analysis.file);
-        let kind = |is_declaration| {
-            if is_declaration { DocumentHighlightKind::WRITE } else { DocumentHighlightKind::READ }
-        };
-        here.map(|own| DocumentHighlight {
-            range: self.range(own.place),
-            kind: Some(kind(own.is_declaration)),
-        })
-        .collect()
+        let mut references = self.view.analysis.references(offset);
+        references.retain(|reference| reference.place.file == self.view.analysis.file);
+        let highlights = references.into_iter().map(|reference| DocumentHighlight {
+            range: self.range(reference.place),
+            kind: Some(match reference.is_declaration {
+                true => DocumentHighlightKind::WRITE,
+                false => DocumentHighlightKind::READ,
+            }),
+        });
+        highlights.collect()
     }
 
     #[allow(deprecated, reason = "the field must be given")]
-    pub fn symbol(&self, item: &Item, container_name: Option<String>) -> Option<SymbolInformation> {
+    fn symbol(&self, item: &Item, container_name: Option<String>) -> Option<SymbolInformation> {
         Some(SymbolInformation {
             name: item.name.clone(),
             kind: self.kind(item),
@@ -126,86 +130,83 @@ impl Answer<'_> {
 
     #[allow(deprecated, reason = "the field must be given")]
     fn nested(&self, item: &Item) -> DocumentSymbol {
+        let children = item.children.iter().map(|child| self.nested(child));
         DocumentSymbol {
             name: item.name.clone(),
-            detail: Some(item.detail.clone()).filter(|own| !own.is_empty()),
+            detail: Some(item.detail.clone()).filter(|detail| !detail.is_empty()),
             kind: self.kind(item),
             tags: None,
             deprecated: None,
             range: self.range(item.place),
             selection_range: self.range(item.name_place()),
-            children: (!item.children.is_empty())
-                .then(|| item.children.iter().map(|own| self.nested(own)).collect()),
+            children: (!item.children.is_empty()).then(|| children.collect()),
         }
     }
 
     pub fn outline(&self) -> DocumentSymbolResponse {
         let items = self.view.analysis.outline();
         if self.peer.abilities.nested_symbols {
-            return items.iter().map(|own| self.nested(own)).collect::<Vec<_>>().into();
+            return items.iter().map(|item| self.nested(item)).collect::<Vec<_>>().into();
         }
-        let flat = items.iter().flat_map(|item| {
-            std::iter::once((item, None))
-                .chain(item.children.iter().map(|own| (own, Some(item.name.clone()))))
-        });
-        flat.filter_map(|(item, container)| self.symbol(item, container)).collect::<Vec<_>>().into()
+        let mut symbols = Vec::new();
+        for item in &items {
+            symbols.extend(self.symbol(item, None));
+            for child in &item.children {
+                symbols.extend(self.symbol(child, Some(item.name.clone())));
+            }
+        }
+        symbols.into()
+    }
+
+    pub fn search(&self, query: &str, limit: usize) -> Vec<SymbolInformation> {
+        let found = self.view.analysis.search(query, limit);
+        found.into_iter().filter_map(|(item, container)| self.symbol(&item, container)).collect()
     }
 
     pub fn hierarchy_item(&self, item: Item) -> Option<CallHierarchyItem> {
-        let (Location { uri, range }, selection_range) =
-            (self.location(item.place)?, self.range(item.name_place()));
+        let Location { uri, range } = self.location(item.place)?;
         Some(CallHierarchyItem {
             kind: self.kind(&item),
+            selection_range: self.range(item.name_place()),
             name: item.name,
             tags: None,
             detail: Some(item.detail),
             uri,
             range,
-            selection_range,
             data: None,
         })
     }
 
     pub fn causes(&self, offset: TextSize) -> Vec<CallHierarchyOutgoingCall> {
         let call = |Link { item, ranges }| {
-            Some(CallHierarchyOutgoingCall {
-                to: self.hierarchy_item(item)?,
-                from_ranges: ranges
-                    .into_iter()
-                    .map(|own| convert::range(self.view.range(own)))
-                    .collect(),
-            })
+            let from_ranges = ranges.into_iter().map(|range| self.range_here(range)).collect();
+            Some(CallHierarchyOutgoingCall { to: self.hierarchy_item(item)?, from_ranges })
         };
         self.view.analysis.causes(offset).into_iter().filter_map(call).collect()
     }
 
     pub fn uses(&self, offset: TextSize) -> Vec<CallHierarchyIncomingCall> {
         let call = |Link { item, ranges }| {
-            Some(CallHierarchyIncomingCall {
-                from_ranges: ranges
-                    .into_iter()
-                    .map(|range| self.range(Place { range, ..item.place }))
-                    .collect(),
-                from: self.hierarchy_item(item)?,
-            })
+            let places = ranges.into_iter().map(|range| Place { range, ..item.place });
+            let from_ranges = places.map(|place| self.range(place)).collect();
+            Some(CallHierarchyIncomingCall { from: self.hierarchy_item(item)?, from_ranges })
         };
         self.view.analysis.uses(offset).into_iter().filter_map(call).collect()
     }
 
     pub fn tokens(&self, range: Option<Range>) -> SemanticTokens {
-        let (mut last, mut data) = (stockflow_service::Position::default(), Vec::new());
-        for own in self.view.analysis.highlights(self.view.offsets(range.map(convert::positions))) {
-            let token_type =
-                TOKEN_TYPES.iter().position(|(sort, _)| *sort == own.sort).unwrap_or(0) as u32;
-            for (start, end) in self.view.by_line(own.range).filter(|(start, end)| start != end) {
-                let delta_start =
-                    start.column - if start.line == last.line { last.column } else { 0 };
+        let mut last = stockflow_service::Position::default();
+        let mut data = Vec::new();
+        for token in self.view.analysis.highlights(self.offsets(range)) {
+            let index = TOKEN_TYPES.iter().position(|(sort, _)| *sort == token.sort).unwrap_or(0);
+            for (start, end) in self.view.by_line(token.range).filter(|(start, end)| start != end) {
+                let origin = if start.line == last.line { last.column } else { 0 };
                 data.push(SemanticToken {
                     delta_line: start.line - last.line,
-                    delta_start,
+                    delta_start: start.column - origin,
                     length: end.column - start.column,
-                    token_type,
-                    token_modifiers_bitset: own.is_declaration.into(),
+                    token_type: index as u32,
+                    token_modifiers_bitset: token.is_declaration.into(),
                 });
                 last = start;
             }
@@ -214,12 +215,9 @@ impl Answer<'_> {
     }
 
     pub fn hints(&self, range: Range) -> Vec<InlayHint> {
-        let hint = |own: features::Hint| InlayHint {
-            position: convert::range(
-                self.view.range(stockflow_service::TextRange::empty(own.offset)),
-            )
-            .start,
-            label: own.units.into(),
+        let convert = |hint: features::Hint| InlayHint {
+            position: self.range_here(TextRange::empty(hint.offset)).start,
+            label: hint.units.into(),
             kind: Some(InlayHintKind::TYPE),
             text_edits: None,
             tooltip: None,
@@ -227,96 +225,82 @@ impl Answer<'_> {
             padding_right: None,
             data: None,
         };
-        self.view
-            .analysis
-            .hints(self.view.offsets(Some(convert::positions(range))))
-            .into_iter()
-            .map(hint)
-            .collect()
+        self.view.analysis.hints(self.offsets(Some(range))).into_iter().map(convert).collect()
     }
 
     pub fn folds(&self) -> Vec<FoldingRange> {
-        let lines = self
-            .view
-            .analysis
-            .folds()
-            .into_iter()
-            .map(|own| self.view.range(own))
-            .filter(|(start, end)| start.line < end.line);
-        lines
-            .map(|(start, end)| FoldingRange {
-                start_line: start.line,
-                end_line: end.line,
-                ..Default::default()
-            })
-            .collect()
-    }
-
-    pub fn actions(&self, parameters: &CodeActionParams) -> CodeActionResponse {
-        let action =
-            |own: features::Action<'_>| CodeAction {
-                title: own.title,
-                kind: Some(match own.kind {
-                    ActionKind::Fix => CodeActionKind::QUICKFIX,
-                    ActionKind::Extract => CodeActionKind::REFACTOR_EXTRACT,
-                    ActionKind::Inline => CodeActionKind::REFACTOR_INLINE,
-                    ActionKind::Rewrite => CodeActionKind::REFACTOR_REWRITE,
-                }),
-                diagnostics: own
-                    .problem
-                    .map(|problem| vec![convert::diagnostic(&self.view.problem(problem))]),
-                edit: Some(self.peer.workspace_edit(
-                    &self.view.edits(own.change),
-                    self.peer.abilities.versioned_edits,
-                )),
-                ..Default::default()
-            };
-        let title = "Open the equations".to_owned();
-        let command = Command::new(
-            title.clone(),
-            SHOW_EQUATIONS.into(),
-            Some(vec![serde_json::json!(parameters.text_document.uri)]),
-        );
-        let show = (!self.view.is_listing()).then(|| CodeAction {
-            title,
-            kind: Some(CodeActionKind::SOURCE),
-            command: Some(command),
+        let ranges = self.view.analysis.folds().into_iter().map(|range| self.range_here(range));
+        let folds = ranges.map(|range| FoldingRange {
+            start_line: range.start.line,
+            end_line: range.end.line,
             ..Default::default()
         });
-        let is_wanted = |own: &CodeAction| {
-            let kind = own.kind.as_ref().map_or("", CodeActionKind::as_str);
-            let is_within = |wanted: &CodeActionKind| {
-                kind.strip_prefix(wanted.as_str()).is_some_and(|rest| {
-                    wanted.as_str().is_empty() || rest.is_empty() || rest.starts_with('.')
-                })
-            };
-            parameters.context.only.as_ref().is_none_or(|only| only.iter().any(is_within))
-        };
-        let all = self
-            .view
-            .analysis
-            .actions(self.view.offsets(Some(convert::positions(parameters.range))))
-            .into_iter()
-            .map(action);
-        let in_known_form = |own: CodeAction| match own.command {
-            _ if self.peer.abilities.action_literals => CodeActionOrCommand::CodeAction(own),
+        folds.filter(|fold| fold.start_line < fold.end_line).collect()
+    }
+
+    pub fn actions(&self, params: &CodeActionParams) -> CodeActionResponse {
+        let found = self.view.analysis.actions(self.offsets(Some(params.range)));
+        let mut actions: Vec<_> = found.into_iter().map(|action| self.action(action)).collect();
+        if !self.view.is_listing() {
+            let title = "Open the equations";
+            let arguments = vec![json!(params.text_document.uri)];
+            actions.push(CodeAction {
+                title: title.into(),
+                kind: Some(CodeActionKind::SOURCE),
+                command: Some(Command::new(title.into(), SHOW_EQUATIONS.into(), Some(arguments))),
+                ..Default::default()
+            });
+        }
+        if let Some(wanted) = &params.context.only {
+            actions.retain(|action| wanted.iter().any(|kind| is_of_kind(action, kind.as_str())));
+        }
+        let in_known_form = |action: CodeAction| match action.command {
+            _ if self.peer.abilities.action_literals => CodeActionOrCommand::CodeAction(action),
             Some(command) => command.into(),
             None => {
-                Command::new(own.title, APPLY_EDIT.into(), Some(vec![serde_json::json!(own.edit)]))
-                    .into()
+                Command::new(action.title, APPLY_EDIT.into(), Some(vec![json!(action.edit)])).into()
             }
         };
-        all.chain(show).filter(is_wanted).map(in_known_form).collect()
+        actions.into_iter().map(in_known_form).collect()
     }
+
+    fn action(&self, action: features::Action<'_>) -> CodeAction {
+        let edits = self.view.edits(action.change);
+        let problem = action.problem.map(|diagnostic| self.view.problem(diagnostic));
+        CodeAction {
+            title: action.title,
+            kind: Some(match action.kind {
+                ActionKind::Fix => CodeActionKind::QUICKFIX,
+                ActionKind::Extract => CodeActionKind::REFACTOR_EXTRACT,
+                ActionKind::Inline => CodeActionKind::REFACTOR_INLINE,
+                ActionKind::Rewrite => CodeActionKind::REFACTOR_REWRITE,
+            }),
+            diagnostics: problem.map(|problem| vec![convert::diagnostic(&problem)]),
+            edit: Some(self.peer.workspace_edit(&edits, self.peer.abilities.versioned_edits)),
+            ..Default::default()
+        }
+    }
+}
+
+/// A kind is a path with dots, and covers the kinds below it.
+fn is_of_kind(action: &CodeAction, wanted: &str) -> bool {
+    let kind = action.kind.as_ref().map_or("", CodeActionKind::as_str);
+    wanted.is_empty() || kind == wanted || kind.starts_with(&format!("{wanted}."))
 }
 
 fn documentation(markdown: impl Into<String>, is_understood: bool) -> Documentation {
     match markup(markdown, is_understood) {
-        own if is_understood => Documentation::MarkupContent(own),
-        own => Documentation::String(own.value),
+        content if is_understood => Documentation::MarkupContent(content),
+        content => Documentation::String(content.value),
     }
 }
 
-fn in_snippet(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('$', "\\$")
+/// A call with a tab stop at each argument.
+fn snippet(function: &str, arguments: &[&str]) -> String {
+    let escape = |text: &str| text.replace('\\', "\\\\").replace('$', "\\$");
+    let stop = |(number, name): (u32, &&str)| {
+        format!("${{{number}:{}}}", escape(name).replace('}', "\\}"))
+    };
+    let stops: Vec<String> = (1..).zip(arguments).map(stop).collect();
+    format!("{}({})", escape(function), stops.join(", "))
 }
