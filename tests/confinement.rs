@@ -6,7 +6,7 @@ use crate::cli::TANK;
 use crate::support::{Caller, Folder, Protocol, xmile};
 use serde_json::{Value, json};
 use std::os::unix::fs::symlink;
-use stockflow_service::commands::COMMANDS;
+use stockflow_commands::COMMANDS;
 
 /// Its name starts with the root's.
 const OUTSIDE: &str = "root-2/inner";

@@ -34,17 +34,15 @@ fn an_editor_an_agent_and_a_subscriber_share_one_model() {
     let mut agent = attached(&folder);
     assert_eq!(equation(&mut agent, "rate"), "nope");
 
-    // The person types while the agent edits. A refused edit is tried again, and neither loses anything.
+    // The person types while the agent edits. A refused edit is sent again, and neither loses anything.
     const COUNT: usize = 20;
-    let refusals = std::thread::scope(|scope| {
-        let adding = scope.spawn(|| {
-            let mut refusals = 0;
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
             for n in 0..COUNT {
-                while agent.call("add_aux", json!({"name": format!("agent {n}"), "equation": n}))["error"]["code"] == "edit_conflict" {
-                    refusals += 1;
-                }
+                let arguments = json!({"name": format!("agent {n}"), "equation": n});
+                let reply = agent.call("add_aux", arguments);
+                assert_eq!(reply["error_count"], 1, "{reply}");
             }
-            refusals
         });
         for n in 0..COUNT {
             let request =
@@ -58,9 +56,7 @@ fn an_editor_an_agent_and_a_subscriber_share_one_model() {
             editor.client.respond(&request, json!({"applied": false}));
             while !editor.take_edit() {}
         }
-        adding.join().unwrap()
     });
-    assert!(refusals >= COUNT);
     assert_eq!(agent.call("query", json!({"select": "count"}))["count"], 3 + 2 * COUNT);
     assert_eq!(
         agent.call("get_model_xml", json!({"auto_layout": false}))["xml"],

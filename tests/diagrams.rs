@@ -25,7 +25,7 @@ fn shapes(drawn: &Value) -> Vec<&str> {
 }
 
 fn template(name: &str) -> String {
-    std::fs::read_to_string(repository().join(format!("daemon/service/templates/{name}.stmx")))
+    std::fs::read_to_string(repository().join(format!("daemon/commands/templates/{name}.stmx")))
         .unwrap()
 }
 

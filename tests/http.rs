@@ -110,7 +110,7 @@ async fn a_websocket_follows_json_rpc_and_outlasts_a_request_past_the_limit() {
     let folder = Folder::new();
     let server = Server::start(&folder);
     let (mut sender, mut receiver) = websocket(&server).await;
-    let too_long = "x".repeat(stockflow_service::limits::REQUEST_BYTES + 1);
+    let too_long = "x".repeat(stockflow_api::limits::REQUEST_BYTES + 1);
     for (message, wanted) in
         [(too_long.as_str(), "null: -32007")].iter().chain(crate::rpc::EXCHANGES)
     {

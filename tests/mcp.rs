@@ -1,6 +1,7 @@
 use crate::cli::TANK;
 use crate::support::{Client, Folder, xmile};
 use serde_json::json;
+use stockflow_api::ErrorCode;
 
 #[test]
 fn an_agent_reads_checks_and_simulates() {
@@ -102,9 +103,9 @@ fn tool_names_and_codes_are_permanent() {
         .unwrap()
         .iter()
         .map(|tool| format!("tool {}\n", tool["name"].as_str().unwrap()));
-    let problems = stockflow_service::reference::diagnostic_examples()
+    let problems = stockflow_commands::reference::diagnostic_examples()
         .map(|(code, _)| format!("problem {code}\n"));
-    let errors = stockflow_service::ERROR_CODES.iter().map(|(code, _)| format!("error {code}\n"));
+    let errors = ErrorCode::ALL.iter().map(|code| format!("error {}\n", code.as_str()));
     let mut names: Vec<String> = tools.chain(problems).chain(errors).collect();
     names.sort();
     expect_test::expect_file![

@@ -7,8 +7,9 @@ use crate::support::{Caller, Client, Folder, Protocol};
 use serde_json::{Value, json};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use stockflow_service::live::Cause;
-use stockflow_service::{STACK_SIZE, Service, Session};
+use stockflow_api::STACK_SIZE;
+use stockflow_workspace::live::Cause;
+use stockflow_workspace::{Service, Session};
 
 /// Runs a server on a thread of its own.
 fn serve(service: &Arc<Service>, server: impl AsyncFnOnce(Session) + Send + 'static) {

@@ -2,7 +2,7 @@
 
 use crate::support::{Folder, repository, xmile};
 use expect_test::expect_file;
-use stockflow_service::reference::{PAGES, diagnostic_examples};
+use stockflow_commands::reference::{PAGES, diagnostic_examples};
 
 #[test]
 fn pages_match_the_code() {

@@ -68,7 +68,7 @@ fn a_request_past_the_limit_is_refused_and_the_models_stay() {
     let folder = Folder::with_model(TANK);
     let mut script = Client::start(&folder, &["serve"]);
     script.request("read_model", json!({"filepath": "model.stmx"}));
-    script.send(&"x".repeat(stockflow_service::limits::REQUEST_BYTES + 9));
+    script.send(&"x".repeat(stockflow_api::limits::REQUEST_BYTES + 9));
     assert_eq!(outline(&script.wait_for(|_| true)), "null: -32007");
     assert_eq!(script.request("validate_model", json!({}))["result"]["passed"], true);
 }

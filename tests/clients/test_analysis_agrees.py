@@ -15,7 +15,7 @@ import numpy as np
 import simlin
 from scipy.optimize import least_squares
 
-TEMPLATES = Path(__file__).resolve().parents[2] / "daemon/service/templates"
+TEMPLATES = Path(__file__).resolve().parents[2] / "daemon/commands/templates"
 
 
 def stockflow(folder: Path, *arguments: object) -> str:

@@ -76,7 +76,7 @@ fn exit_fails_unless_shutdown_came_first() {
 #[test]
 fn a_bad_message_is_refused_and_the_next_is_served() {
     let (_folder, mut editor) = editor_with(json!({}));
-    let too_long = "x".repeat(stockflow_service::limits::REQUEST_BYTES + 1);
+    let too_long = "x".repeat(stockflow_api::limits::REQUEST_BYTES + 1);
     for (message, code) in
         [("{nope", -32700), ("", -32700), ("[1]", -32600), ("{}", -32600), (&too_long, -32600)]
     {

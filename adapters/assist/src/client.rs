@@ -7,7 +7,7 @@ use genai::chat::{ChatOptions, ChatRequest, ChatResponse, ReasoningEffort};
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
 use std::time::Duration;
-use stockflow_service::Error;
+use stockflow_api::Error;
 
 /// As in both providers' own libraries.
 const RETRIES: u32 = 2;

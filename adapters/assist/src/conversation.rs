@@ -2,9 +2,9 @@
 
 use crate::client::Reply;
 use crate::failure::unfinished;
-use crate::{Client, Draft, Progress, tools};
+use crate::{Client, Progress, WorkingCopy, tools};
 use genai::chat::{ChatMessage, ChatRequest, StopReason, ToolCall, ToolResponse};
-use stockflow_service::Error;
+use stockflow_api::Error;
 
 const INSTRUCTIONS: &str = "\
 You edit one system dynamics model (Stella, XMILE) by calling tools. Change only what is asked for.
@@ -22,15 +22,15 @@ Call the tool again, with one JSON object as its arguments.";
 /// After so many turns in a row with only malformed calls, more will not help.
 const MALFORMED_TURNS: u32 = 3;
 
-/// Lets the language model edit the draft, and gives its closing answer.
+/// Lets the language model edit the copy, and gives its closing answer.
 pub fn converse(
     client: &Client,
-    draft: &mut Draft,
+    copy: &mut WorkingCopy,
     request: &str,
     max_turns: u32,
     report: &mut dyn FnMut(Progress<'_>),
 ) -> Result<String, Error> {
-    let opening = format!("<model>\n{}\n</model>\n\n{request}", draft.digest()?);
+    let opening = format!("<model>\n{}\n</model>\n\n{request}", copy.digest()?);
     let mut chat =
         ChatRequest::from_user(opening).with_system(INSTRUCTIONS).with_tools(tools::definitions()?);
     let (mut malformed, mut was_reminded) = (0, false);
@@ -40,7 +40,7 @@ pub fn converse(
         let is_malformed = match step {
             Step::Calls(message, calls) => {
                 let (results, are_malformed): (Vec<_>, Vec<_>) =
-                    calls.iter().map(|call| carry_out(draft, call, report)).unzip();
+                    calls.iter().map(|call| carry_out(copy, call, report)).unzip();
                 chat.messages.extend([message, results.into()]);
                 !are_malformed.contains(&false)
             }
@@ -50,7 +50,7 @@ pub fn converse(
                 true
             }
             Step::Answer(answer) => {
-                let errors = draft.new_errors()?;
+                let errors = copy.new_errors()?;
                 if errors.is_empty() || was_reminded || turn == max_turns {
                     return Ok(answer);
                 }
@@ -114,13 +114,13 @@ fn is_call_in_prose(text: &str) -> bool {
 
 /// Also says whether the call was malformed. One that its command refuses is not.
 fn carry_out(
-    draft: &mut Draft,
+    copy: &mut WorkingCopy,
     call: &ToolCall,
     report: &mut dyn FnMut(Progress<'_>),
 ) -> (ToolResponse, bool) {
     let arguments = tools::arguments(&call.fn_name, &call.fn_arguments);
     let is_malformed = arguments.is_err();
-    let outcome = arguments.and_then(|arguments| draft.run(&call.fn_name, arguments));
+    let outcome = arguments.and_then(|arguments| copy.run(&call.fn_name, arguments));
     let outcome = outcome.unwrap_or_else(|error| tools::complaint(&error));
     report(Progress::Called { tool: &call.fn_name, outcome: &outcome });
     (ToolResponse::from_tool_call(call, outcome), is_malformed)

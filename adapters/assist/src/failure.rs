@@ -6,7 +6,7 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
-use stockflow_service::{Category, Error};
+use stockflow_api::{Error, ErrorCode};
 
 /// A person would rather be told than wait for longer.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -22,16 +22,16 @@ pub(crate) enum Failure {
 }
 
 pub(crate) fn unavailable(message: String, hint: &str) -> Error {
-    Error::new("llm_unavailable", Category::Environment, message, hint)
+    Error::new(ErrorCode::LlmUnavailable, message, hint)
 }
 
 fn refused(message: String, hint: &str) -> Error {
-    Error::new("llm_refused", Category::Environment, message, hint)
+    Error::new(ErrorCode::LlmRefused, message, hint)
 }
 
 /// The language model answered, but did not do the job.
 pub(crate) fn unfinished(message: impl Into<String>, hint: &str) -> Error {
-    Error::new("llm_unfinished", Category::Environment, message, hint)
+    Error::new(ErrorCode::LlmUnfinished, message, hint)
 }
 
 pub(crate) fn not_a_chat(server: &Server, body: &str) -> Error {

@@ -2,15 +2,15 @@
 
 mod client;
 mod conversation;
-mod draft;
 mod failure;
 mod server;
 mod tools;
+mod working_copy;
 
 pub use client::Client;
 pub use conversation::converse;
-pub use draft::Draft;
 pub use server::{Choices, Provider, Server};
+pub use working_copy::WorkingCopy;
 
 use std::time::Duration;
 

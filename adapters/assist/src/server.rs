@@ -3,7 +3,7 @@
 use reqwest::Url;
 use std::net::IpAddr;
 use std::str::FromStr;
-use stockflow_service::Error;
+use stockflow_api::Error;
 
 const OWN_KEY: &str = "STOCKFLOW_LLM_API_KEY";
 

@@ -2,7 +2,7 @@
 
 use genai::chat::Tool;
 use serde_json::{Map, Value, json};
-use stockflow_service::{Error, commands};
+use stockflow_api::Error;
 
 const STOCK: &str = "name initial_value units doc non_negative dimensions";
 const FLOW: &str = "name equation from_stock to_stock units doc non_negative dimensions";
@@ -34,7 +34,7 @@ fn schema(name: &str) -> Result<Value, Error> {
         let hint = format!("The tools are {}.", names().collect::<Vec<_>>().join(", "));
         Error::invalid(format!("there is no tool `{name}`"), hint)
     })?;
-    let mut schema = Value::from(commands::find(name)?.input_schema());
+    let mut schema = Value::from(stockflow_commands::find(name)?.input_schema());
     let kept = allowed.split_whitespace().map(|key| (key, schema["properties"][key].take()));
     schema["properties"] = kept.collect();
     Ok(schema)
@@ -42,7 +42,7 @@ fn schema(name: &str) -> Result<Value, Error> {
 
 pub(crate) fn definitions() -> Result<Vec<Tool>, Error> {
     let define = |name| {
-        let description = commands::find(name)?.description();
+        let description = stockflow_commands::find(name)?.description();
         Ok(Tool::new(name).with_description(description).with_schema(schema(name)?))
     };
     names().map(define).collect()
@@ -51,7 +51,7 @@ pub(crate) fn definitions() -> Result<Vec<Tool>, Error> {
 /// An error for a language model, without the advice to use commands that it does not have.
 pub(crate) fn complaint(error: &Error) -> String {
     let is_withheld =
-        |word: &str| commands::find(word).is_ok() && !names().any(|name| name == word);
+        |word: &str| stockflow_commands::find(word).is_ok() && !names().any(|name| name == word);
     let is_usable = |sentence: &&str| !sentence.split('`').any(is_withheld);
     let hint: String = error.hint.split_inclusive(". ").filter(is_usable).collect();
     format!("Error: {}. {hint}", error.message)

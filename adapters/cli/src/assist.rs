@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
-use stockflow_assist::{Choices, Client, Draft, Progress, Provider, Server, converse};
-use stockflow_service::{Error, Service};
+use stockflow_api::Error;
+use stockflow_assist::{Choices, Client, Progress, Provider, Server, WorkingCopy, converse};
+use stockflow_workspace::Service;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,7 +47,7 @@ pub fn assist(service: Arc<Service>, arguments: Arguments) -> Result<ExitCode, E
     }
     let choices = Choices { provider, base_url, model_id };
     let server = Server::choose(choices, |name| std::env::var(name).ok())?;
-    let mut draft = Draft::open(service, &model)?;
+    let mut copy = WorkingCopy::open(service, &model)?;
     if server.exposes_key() {
         render::warning("the key is sent unencrypted, as the base URL is not HTTPS");
     }
@@ -55,14 +56,14 @@ pub fn assist(service: Arc<Service>, arguments: Arguments) -> Result<ExitCode, E
     let client = Client::new(server, timeout, arguments.max_tokens)?;
 
     let mut work = || {
-        let answer = converse(&client, &mut draft, &request, arguments.max_turns, &mut show)?;
-        let differences = draft.differences()?;
+        let answer = converse(&client, &mut copy, &request, arguments.max_turns, &mut show)?;
+        let differences = copy.differences()?;
         let gap = (!differences.is_empty() && !answer.is_empty()).then_some("");
         let lines = differences.iter().map(String::as_str).chain(gap).chain(answer.lines());
         render::print(&lines.map(|line| render::printable(line) + "\n").collect::<String>());
-        draft.require_no_new_errors()?;
-        let is_wanted = !arguments.dry_run && draft.is_changed()?;
-        is_wanted.then(|| draft.save()).transpose()
+        copy.require_no_new_errors()?;
+        let is_wanted = !arguments.dry_run && copy.is_changed()?;
+        is_wanted.then(|| copy.save()).transpose()
     };
     let (saved, name) = (work(), model.display());
     tell(&match saved {

@@ -4,7 +4,8 @@ use crate::render;
 use serde_json::{Value, json};
 use std::process::ExitCode;
 use std::sync::Arc;
-use stockflow_service::{Error, Service, Session};
+use stockflow_api::Error;
+use stockflow_workspace::{Service, Session};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,7 +27,8 @@ pub fn call(service: Arc<Service>, arguments: Arguments) -> Result<ExitCode, Err
 
 fn call_all(session: &Session, Arguments { words, model }: Arguments) -> Result<(), Error> {
     if let Some(model) = model {
-        session.call(
+        stockflow_commands::call(
+            session,
             "read_model",
             json!({ "filepath": std::path::absolute(&model).unwrap_or(model).to_string_lossy() }),
         )?;
@@ -42,7 +44,7 @@ fn call_all(session: &Session, Arguments { words, model }: Arguments) -> Result<
         let input = input.map_err(|error| {
             Error::invalid(format!("the arguments of `{name}` are not JSON: {error}"), hint)
         })?;
-        render::print(&format!("{:#}\n", session.call(name, input)?.value));
+        render::print(&format!("{:#}\n", stockflow_commands::call(session, name, input)?.value));
     }
     Ok(())
 }

@@ -5,8 +5,9 @@ use serde_json::json;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, mpsc};
-use stockflow_service::checking::{self, Checked};
-use stockflow_service::{Error, Problem, Service};
+use stockflow_api::checking::{self, Checked};
+use stockflow_api::{Error, Problem};
+use stockflow_workspace::Service;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,7 +33,9 @@ enum Format {
 }
 
 pub fn check(service: &Arc<Service>, arguments: &Arguments) -> Result<ExitCode, Error> {
-    let mut checked = checking::check(service, &arguments.paths)?;
+    let check =
+        || service.read(|state| checking::check(&state.db, &service.disk, &arguments.paths));
+    let mut checked = check();
     if checked.files == 0 && !arguments.watch {
         return Err(Error::invalid(
             "there is no model to check",
@@ -55,7 +58,7 @@ pub fn check(service: &Arc<Service>, arguments: &Arguments) -> Result<ExitCode, 
         .for_each(|path| service.follow(Some(&*service.admit(path)).filter(|own| own.is_dir())));
     while let Ok(first) = events.recv() {
         let edited = events.try_iter().fold(first, |any, own| any | own);
-        let next = checking::check(service, &arguments.paths)?;
+        let next = check();
         if edited || next.files != checked.files || next.problems != checked.problems {
             report(&next, arguments.format);
         }

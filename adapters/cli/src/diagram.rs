@@ -1,11 +1,12 @@
 //! `stockflow diagram`.
 
-use crate::render;
+use crate::{model_at, render};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use stockflow_service::commands::diagrams::{Focus, Place, diagram_of_file};
-use stockflow_service::pictures::{self, Theme};
-use stockflow_service::{Error, Service};
+use std::sync::Arc;
+use stockflow_api::diagrams::{Focus, Place};
+use stockflow_api::pictures::{self, Theme};
+use stockflow_api::{Disk, Error};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,17 +32,12 @@ pub struct Arguments {
     theme: Theme,
 }
 
-pub fn diagram(service: &Service, arguments: Arguments) -> Result<ExitCode, Error> {
+pub fn diagram(disk: &Arc<Disk>, arguments: Arguments) -> Result<ExitCode, Error> {
     let Arguments { model, output, submodel, view, around, depth, theme } = arguments;
-    let picture = diagram_of_file(
-        service,
-        &model,
-        &Place { submodel, view },
-        &Focus { around, depth },
-        theme,
-    )?;
+    let model = model_at(disk, &model);
+    let picture = model.draw(&Place { submodel, view }, &Focus { around, depth }, theme)?;
     match output {
-        Some(path) => pictures::save(service, &picture, &path)?,
+        Some(path) => pictures::save(model, &picture, &path)?,
         None => render::print(&picture.svg),
     }
     Ok(ExitCode::SUCCESS)

@@ -1,10 +1,10 @@
 //! `stockflow diff`.
 
-use crate::render;
+use crate::{model_at, render};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use stockflow_service::commands::diff::diff_files;
-use stockflow_service::{Error, Service};
+use std::sync::Arc;
+use stockflow_api::{Disk, Error};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,8 +20,9 @@ pub struct Arguments {
     exit_code: bool,
 }
 
-pub fn diff(service: &Service, arguments: &Arguments) -> Result<ExitCode, Error> {
-    let found = diff_files(service, [&arguments.before, &arguments.after])?.differences;
+pub fn diff(disk: &Arc<Disk>, arguments: &Arguments) -> Result<ExitCode, Error> {
+    let before = model_at(disk, &arguments.before);
+    let found = model_at(disk, &arguments.after).differences_from(before)?;
     render::print(&match arguments.json {
         true => format!("{}\n", serde_json::json!(found)),
         false if found.is_empty() => "The models mean the same.\n".into(),

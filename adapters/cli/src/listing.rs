@@ -1,10 +1,10 @@
 //! `stockflow equations` and `stockflow convert`.
 
-use crate::render;
+use crate::{model_at, render};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use stockflow_service::commands::listings::{convert_file, equations_of_file};
-use stockflow_service::{Error, Service};
+use std::sync::Arc;
+use stockflow_api::{Disk, Error};
 
 #[derive(clap::Args)]
 pub struct Equations {
@@ -30,17 +30,20 @@ pub struct Convert {
     lossy: bool,
 }
 
-pub fn equations(service: &Service, arguments: &Equations) -> Result<ExitCode, Error> {
-    render::print(&equations_of_file(service, &arguments.model)?);
+pub fn equations(disk: &Arc<Disk>, arguments: &Equations) -> Result<ExitCode, Error> {
+    render::print(&model_at(disk, &arguments.model).equations()?);
     Ok(ExitCode::SUCCESS)
 }
 
 pub fn convert(
-    service: &Service,
+    disk: &Arc<Disk>,
     Convert { source, target, output, overwrite, lossy }: Convert,
 ) -> Result<ExitCode, Error> {
-    let notes =
-        convert_file(service, [&source, &target.or(output).unwrap_or_default()], overwrite, lossy)?;
+    let notes = model_at(disk, &source).convert_to(
+        &target.or(output).unwrap_or_default(),
+        overwrite,
+        lossy,
+    )?;
     notes.iter().for_each(|note| render::warning(note));
     Ok(ExitCode::SUCCESS)
 }

@@ -13,10 +13,11 @@ mod run;
 mod serve;
 
 use clap::{Parser, Subcommand};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
-use stockflow_service::{Error, STACK_SIZE, Service};
+use stockflow_api::{Disk, Error, Model, STACK_SIZE, contained};
+use stockflow_workspace::Service;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -102,7 +103,8 @@ fn main() -> ExitCode {
     // With a handler, passing a limit on a file's size fails the write and does not end the process.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
-    let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| dispatch(cli));
+    let worker =
+        std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| contained(|| dispatch(cli)));
     let outcome = worker.ok().and_then(|worker| worker.join().ok());
     outcome.unwrap_or_else(|| Err(Error::internal("the main thread failed"))).unwrap_or_else(
         |error| {
@@ -122,18 +124,19 @@ fn dispatch(Cli { command, root }: Cli) -> Result<ExitCode, Error> {
     // Freeing a large model takes time, and the process is about to end.
     let kept =
         |service: Result<Arc<Service>, Error>| service.inspect(|own| std::mem::forget(own.clone()));
+    let disk = || personal().map(|service| service.disk.clone());
     match command {
         Command::Check(arguments) => check::check(&kept(personal())?, &arguments),
-        Command::Run(arguments) => run::run(&*kept(personal())?, &arguments),
-        Command::Diagram(arguments) => diagram::diagram(&*kept(personal())?, arguments),
+        Command::Run(arguments) => run::run(&disk()?, &arguments),
+        Command::Diagram(arguments) => diagram::diagram(&disk()?, arguments),
         Command::Compare(arguments) => arguments.run(kept(personal())?),
         Command::Sweep(arguments) => arguments.run(kept(personal())?),
         Command::Calibrate(arguments) => arguments.run(kept(personal())?),
         Command::Verify(arguments) => arguments.run(kept(personal())?),
         Command::Loops(arguments) => arguments.run(kept(personal())?),
-        Command::Equations(arguments) => listing::equations(&*kept(personal())?, &arguments),
-        Command::Convert(arguments) => listing::convert(&*kept(personal())?, arguments),
-        Command::Diff(arguments) => diff::diff(&*kept(personal())?, &arguments),
+        Command::Equations(arguments) => listing::equations(&disk()?, &arguments),
+        Command::Convert(arguments) => listing::convert(&disk()?, arguments),
+        Command::Diff(arguments) => diff::diff(&disk()?, &arguments),
         Command::Assist(arguments) => assist::assist(kept(personal())?, arguments),
         Command::Call(arguments) => call::call(kept(rooted())?, arguments),
         Command::Lsp(sharing) => serve::lsp(root.as_deref(), &sharing),
@@ -153,4 +156,9 @@ fn dispatch(Cli { command, root }: Cli) -> Result<ExitCode, Error> {
         #[cfg(unix)]
         Command::Daemon => serve::daemon::run(kept(rooted())?),
     }
+}
+
+/// The model in a file that a person named. It is never freed, since that takes time and the process is about to end.
+fn model_at(disk: &Arc<Disk>, path: &Path) -> &'static mut Model {
+    Box::leak(Box::new(Model::at(disk, &disk.admit(path))))
 }

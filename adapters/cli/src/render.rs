@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use std::io::{ErrorKind, Write};
-use stockflow_service::{Error, Problem};
+use stockflow_api::{Error, Problem};
 
 /// An error shows this many of the problems behind it.
 const PROBLEMS_SHOWN: usize = 20;
@@ -56,7 +56,7 @@ pub fn problems(problems: &[Problem]) -> String {
 pub fn error(error: &Error) {
     let details = problems(&error.issues[..error.issues.len().min(PROBLEMS_SHOWN)]);
     let hint = error.issues.is_empty().then(|| Level::HELP.message(printable(&error.hint)));
-    let report = Level::ERROR.primary_title(&error.message).id(error.code).elements(hint);
+    let report = Level::ERROR.primary_title(&error.message).id(error.code.as_str()).elements(hint);
     let _ = writeln!(anstream::stderr(), "{details}{}", Renderer::styled().render(&[report]));
 }
 

@@ -1,14 +1,14 @@
 //! `stockflow run`.
 
-use crate::render;
+use crate::{model_at, render};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use stockflow_service::commands::plots;
-use stockflow_service::digits::{short as number, sparkline};
-use stockflow_service::pictures::{self, Theme};
-use stockflow_service::results::{Csv, Outcome, Plan, Request, Series};
-use stockflow_service::{Control, Error, Service};
+use std::sync::Arc;
+use stockflow_api::digits::{short as number, sparkline};
+use stockflow_api::pictures::{self, Theme};
+use stockflow_api::run::{Csv, Outcome, Plan, Request, Series};
+use stockflow_api::{Control, Disk, Error, checking, plots};
 
 const SPARKLINE_WIDTH: usize = 32;
 
@@ -45,7 +45,7 @@ pub fn setting(text: &str) -> Result<(String, f64), String> {
     Ok((name.to_owned(), value))
 }
 
-pub fn run(service: &Service, arguments: &Arguments) -> Result<ExitCode, Error> {
+pub fn run(disk: &Arc<Disk>, arguments: &Arguments) -> Result<ExitCode, Error> {
     let request = Request {
         overrides: &arguments.set,
         include: &arguments.include,
@@ -54,23 +54,25 @@ pub fn run(service: &Service, arguments: &Arguments) -> Result<ExitCode, Error> 
         seed: arguments.seed,
         csv: if arguments.csv.is_some() { Csv::Included } else { Csv::None },
     };
-    let plan = Plan::for_path(service, &arguments.model, &request)?;
+    let model = model_at(disk, &arguments.model);
+    model.shown_from = checking::working_directory();
+    let plan = model.plan(&request)?;
     let to_stdout = arguments.csv.as_deref() == Some(Path::new("-"));
     let outcome = match &arguments.csv {
         Some(path) if to_stdout => write_csv(plan, render::Stdout, path)?,
-        Some(path) if service.has_read(path) => {
+        Some(path) if model.uses(path) => {
             let message = format!(
                 "`{}` is part of the model, so the results are not written over it",
                 path.display()
             );
             return Err(Error::invalid(message, "Choose another file for `--csv`."));
         }
-        Some(path) => service.write_file(path, |file| write_csv(plan, file, path))?,
+        Some(path) => disk.write_file(path, |file| write_csv(plan, file, path))?,
         None => plan.run(&Control::default(), None)?,
     };
     if let Some(path) = &arguments.plot {
         let title = arguments.model.file_stem().unwrap_or_default().to_string_lossy();
-        pictures::save(service, &plots::plot(&title, &outcome).draw(arguments.theme), path)?;
+        pictures::save(model, &plots::plot(&title, &outcome).draw(arguments.theme), path)?;
         plots::left_out(&outcome).iter().for_each(|warning| render::warning(warning));
     }
     if !to_stdout {

@@ -10,8 +10,8 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use std::convert::Infallible;
 use std::time::Duration;
-use stockflow_service::Session;
-use stockflow_service::limits::REQUEST_BYTES;
+use stockflow_api::limits::REQUEST_BYTES;
+use stockflow_workspace::Session;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 

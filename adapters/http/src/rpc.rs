@@ -11,9 +11,9 @@ use jsonrpsee::server::{HttpBody, HttpResponse};
 use jsonrpsee::types::ErrorCode;
 use soketto::connection::Error::MessageTooLarge;
 use soketto::handshake::http::{Server as Handshake, is_upgrade_request};
+use stockflow_api::limits::REQUEST_BYTES;
 use stockflow_rpc::Message;
-use stockflow_service::Session;
-use stockflow_service::limits::REQUEST_BYTES;
+use stockflow_workspace::Session;
 use tokio::io::BufStream;
 use tokio_util::compat::TokioAsyncReadCompatExt;
 

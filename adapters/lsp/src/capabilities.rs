@@ -1,9 +1,9 @@
 //! What the editor can do, and what the server offers in return.
 
 use serde_json::Value;
-use stockflow_service::Encoding;
-use stockflow_service::commands::COMMANDS;
-use stockflow_service::features::Sort;
+use stockflow_api::Encoding;
+use stockflow_commands::COMMANDS;
+use stockflow_workspace::features::Sort;
 use tower_lsp::ls_types::*;
 
 pub(crate) const COMMAND_PREFIX: &str = "stockflow.";

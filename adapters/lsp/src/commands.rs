@@ -4,7 +4,7 @@ use crate::capabilities::{APPLY_EDIT, COMMAND_PREFIX, SHOW_EQUATIONS};
 use crate::server::Server;
 use serde_json::{Value, json};
 use std::sync::Arc;
-use stockflow_service::Control;
+use stockflow_api::Control;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::ls_types::*;
 
@@ -62,7 +62,7 @@ impl Server {
         let work = self.work(move |shared| {
             let model = uri.map(|uri| shared.editor.model_of(&shared.path(&uri)));
             let draft = match &model {
-                Some(model) if is_draft => shared.editor.draft(model)?,
+                Some(model) if is_draft => shared.editor.unsaved_model(model)?,
                 _ => None,
             };
             if let Some(draft) = &draft {
@@ -70,7 +70,7 @@ impl Server {
             } else if let Some(model) = model {
                 arguments["model_id"] = session.attach(&model)?.into();
             }
-            control.follow(report, || session.call(&name, arguments))
+            control.follow(report, || stockflow_commands::call(&session, &name, arguments))
         });
         let reply = work.await;
         if let Some(bar) = bar.and_then(Arc::into_inner) {

@@ -1,10 +1,10 @@
 //! Between the protocol's types and the service's.
 
 use std::path::PathBuf;
-use stockflow_service::features::Sort;
-use stockflow_service::{Change, Error, Position, Problem};
-use tower_lsp::jsonrpc;
-use tower_lsp::ls_types as lsp;
+use stockflow_api::{Error, Position, Problem};
+use stockflow_workspace::TextChange;
+use stockflow_workspace::features::Sort;
+use tower_lsp::{jsonrpc, ls_types as lsp};
 
 pub(crate) fn position(position: lsp::Position) -> Position {
     Position { line: position.line, column: position.character }
@@ -21,8 +21,8 @@ pub(crate) fn range((start, end): (Position, Position)) -> lsp::Range {
     )
 }
 
-pub(crate) fn change(change: lsp::TextDocumentContentChangeEvent) -> Change {
-    Change { range: change.range.map(positions), text: change.text }
+pub(crate) fn change(change: lsp::TextDocumentContentChangeEvent) -> TextChange {
+    TextChange { range: change.range.map(positions), text: change.text }
 }
 
 pub(crate) fn edit((start, end, text): (Position, Position, String)) -> lsp::TextEdit {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use std::io;
-use stockflow_service::limits::REQUEST_BYTES;
+use stockflow_api::limits::REQUEST_BYTES;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tower_lsp::jsonrpc::{Error, Request, Response};
 

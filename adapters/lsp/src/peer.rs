@@ -6,8 +6,9 @@ use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use stockflow_service::live::{FileEdits, Link};
-use stockflow_service::{Encoding, Location, Service};
+use stockflow_api::Encoding;
+use stockflow_workspace::live::{EditorConnection, FileEdits};
+use stockflow_workspace::{Location, Service};
 use tower_lsp::Client;
 use tower_lsp::ls_types::{self as lsp, Uri};
 
@@ -87,7 +88,7 @@ impl Peer {
     }
 }
 
-impl Link for Peer {
+impl EditorConnection for Peer {
     fn encoding(&self) -> Encoding {
         self.abilities.encoding
     }

@@ -4,7 +4,7 @@ use crate::convert;
 use crate::server::Shared;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use stockflow_service::live::{Cause, Report};
+use stockflow_workspace::live::{Cause, Report};
 use tokio::sync::{Notify, mpsc};
 use tokio::task::spawn_blocking;
 use tower_lsp::ls_types::ProgressToken;
@@ -17,7 +17,7 @@ pub(crate) async fn publish(shared: Arc<Shared>) {
         (Arc::new([(); 3].map(|()| Notify::new())), Arc::new(AtomicBool::new(false)));
     let (waker, foreign, watched) = (wakes.clone(), is_foreign.clone(), Arc::downgrade(&shared));
     let _subscription = shared.editor.service().subscribe(move |events| {
-        let is_own = |event: &stockflow_service::live::Event| {
+        let is_own = |event: &stockflow_workspace::live::Event| {
             event.cause == Cause::Editor
                 && watched
                     .upgrade()

@@ -4,8 +4,9 @@ use crate::capabilities::{APPLY_EDIT, SHOW_EQUATIONS, TOKEN_TYPES};
 use crate::convert::{self, kinds, markup};
 use crate::peer::Peer;
 use serde_json::json;
-use stockflow_service::features::{self, ActionKind, Item, Link, Place};
-use stockflow_service::{Snapshot, TextRange, TextSize};
+use stockflow_api::{TextRange, TextSize};
+use stockflow_workspace::Snapshot;
+use stockflow_workspace::features::{self, ActionKind, Item, Link, Place};
 use tower_lsp::ls_types::*;
 
 pub(crate) struct Answer<'a> {
@@ -195,7 +196,7 @@ impl Answer<'_> {
     }
 
     pub fn tokens(&self, range: Option<Range>) -> SemanticTokens {
-        let mut last = stockflow_service::Position::default();
+        let mut last = stockflow_api::Position::default();
         let mut data = Vec::new();
         for token in self.view.analysis.highlights(self.offsets(range)) {
             let index = TOKEN_TYPES.iter().position(|(sort, _)| *sort == token.sort).unwrap_or(0);

@@ -10,7 +10,7 @@ use futures::future::{BoxFuture, ready};
 use futures::{FutureExt, SinkExt, StreamExt};
 use serde_json::to_string;
 use std::io;
-use stockflow_service::Session;
+use stockflow_workspace::Session;
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tower::Service;
 use tower_lsp::LspService;

@@ -5,9 +5,9 @@ use rmcp::ServerHandler;
 use rmcp::model::*;
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
-use stockflow_service::commands::{COMMANDS, Command, Effect};
-use stockflow_service::library::{MODEL_PATTERN, PROMPTS};
-use stockflow_service::{Error, Session};
+use stockflow_api::Error;
+use stockflow_commands::library::{MODEL_PATTERN, PROMPTS};
+use stockflow_commands::{COMMANDS, Command, Effect};
 
 type Result<T> = std::result::Result<T, ErrorData>;
 type Page = Option<PaginatedRequestParams>;
@@ -62,7 +62,7 @@ impl ServerHandler for Server {
     async fn list_resources(&self, page: Page, context: Context) -> Result<ListResourcesResult> {
         require_first(page)?;
         let mut resources = Vec::new();
-        for entry in self.owner(&context).read(Session::resources).await? {
+        for entry in self.owner(&context).read(stockflow_commands::library::resources).await? {
             resources.push(Resource::new(entry.uri, entry.name).with_mime_type(entry.media_type));
         }
         Ok(ListResourcesResult::with_all_items(resources))
@@ -84,7 +84,10 @@ impl ServerHandler for Server {
         context: Context,
     ) -> Result<ReadResourceResponse> {
         let uri = request.uri.clone();
-        let found = self.owner(&context).read(move |session| session.resource(&uri)).await?;
+        let found = self
+            .owner(&context)
+            .read(move |session| stockflow_commands::library::resource(session, &uri))
+            .await?;
         let (text, media_type) = found.map_err(|error| {
             ErrorData::resource_not_found(error.to_string(), Some(json!({ "uri": request.uri })))
         })?;

@@ -4,8 +4,9 @@ use crate::connection::Connection;
 use crate::message::{Call, Message, response};
 use jsonrpsee::types::{ErrorCode, ErrorObject};
 use serde_json::{Value, json};
-use stockflow_service::commands::COMMANDS;
-use stockflow_service::{Error, Session};
+use stockflow_api::Error;
+use stockflow_commands::COMMANDS;
+use stockflow_workspace::Session;
 use tokio::sync::mpsc::Sender;
 
 /// Answers a message that has no connection to notify on. Notifications have no answer.
@@ -61,7 +62,8 @@ async fn run(
     let arguments = if parameters == json!([]) { Value::Null } else { parameters };
     let session = session.under(control.clone());
     let _cancel = control.cancel_on_drop();
-    let work = move || control.follow(report, || session.call(&method, arguments));
+    let work =
+        move || control.follow(report, || stockflow_commands::call(&session, &method, arguments));
     let reply = tokio::task::spawn_blocking(work).await;
     Ok(reply.map_err(|error| Error::internal(&error.to_string()))??.value)
 }
@@ -69,8 +71,10 @@ async fn run(
 /// The error has JSON-RPC's code where one fits, and ours in `data`.
 fn failure(error: Error) -> ErrorObject<'static> {
     let code = match error.code {
-        "invalid_input" if error.issues.is_empty() => ErrorCode::InvalidParams.code(),
-        "internal_error" => ErrorCode::InternalError.code(),
+        stockflow_api::ErrorCode::InvalidInput if error.issues.is_empty() => {
+            ErrorCode::InvalidParams.code()
+        }
+        stockflow_api::ErrorCode::InternalError => ErrorCode::InternalError.code(),
         _ => jsonrpsee::types::error::CALL_EXECUTION_FAILED_CODE,
     };
     ErrorObject::owned(code, error.message.clone(), Some(error))

@@ -3,8 +3,8 @@
 use crate::Message;
 use jsonrpsee::types::ErrorCode;
 use std::io;
-use stockflow_service::Session;
-use stockflow_service::limits::REQUEST_BYTES;
+use stockflow_api::limits::REQUEST_BYTES;
+use stockflow_workspace::Session;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
 /// Answers one client's requests until it hangs up.

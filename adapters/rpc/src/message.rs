@@ -2,7 +2,7 @@
 
 use jsonrpsee::types::{ErrorCode, ErrorObject};
 use serde_json::{Value, json};
-use stockflow_service::Control;
+use stockflow_api::Control;
 
 pub struct Message {
     /// An error is the response that refuses a call.

@@ -6,8 +6,9 @@ use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 use std::path::Path;
 use std::sync::Arc;
-use stockflow_service::live::Feed;
-use stockflow_service::{Encoding, Service};
+use stockflow_api::Encoding;
+use stockflow_workspace::Service;
+use stockflow_workspace::live::Feed;
 use tokio::sync::{Notify, mpsc};
 
 /// A subscriber that falls this many changes behind is dropped, so that it cannot fill the memory.

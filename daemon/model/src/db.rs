@@ -55,7 +55,7 @@ pub struct File {
     #[returns(deref)]
     pub path: PathBuf,
     pub content: Content,
-    /// For a private copy, the copies that it uses in place of module files that it has edited.
+    /// For a private file, the private files that it uses in place of its module files.
     #[default]
     pub copies: Vec<File>,
 }
@@ -78,11 +78,30 @@ pub trait Db: salsa::Database {
 #[derive(Clone)]
 pub struct Database {
     storage: salsa::Storage<Self>,
+    files: Scanner,
+}
+
+/// Looks at the files that a database has read. It is no snapshot, so it holds up no write.
+#[derive(Clone)]
+pub struct Scanner {
     system: Arc<dyn FileSystem>,
     known: Arc<Mutex<Known>>,
 }
 
-#[derive(Default)]
+/// The files and folders whose stamps have changed, read and parsed.
+pub struct Scan {
+    files: Vec<Reread<(PathBuf, FileKind), Content>>,
+    folders: Vec<Reread<PathBuf, Result<Vec<String>, ReadError>>>,
+}
+
+struct Reread<K, V> {
+    key: K,
+    old_stamp: Option<Stamp>,
+    stamp: Option<Stamp>,
+    value: V,
+}
+
+#[derive(Clone, Default)]
 struct Known {
     files: FxHashMap<(PathBuf, FileKind), (File, Source)>,
     folders: FxHashMap<PathBuf, (Folder, Option<Stamp>)>,
@@ -101,23 +120,23 @@ impl salsa::Database for Database {}
 #[salsa::db]
 impl Db for Database {
     fn allows(&self, model: &Path, file: &Path) -> bool {
-        self.system.allows(model, file)
+        self.files.system.allows(model, file)
     }
 
     fn file(&self, path: &Path, kind: FileKind) -> File {
-        let mut known = self.known.lock();
+        let mut known = self.files.known.lock();
         let entry = known.files.entry((path.to_owned(), kind)).or_insert_with(|| {
-            let source = Source::Disk(self.system.stamp(path));
-            (File::new(self, path.to_owned(), self.read(path, kind)), source)
+            let source = Source::Disk(self.files.system.stamp(path));
+            (File::new(self, path.to_owned(), self.files.read(path, kind)), source)
         });
         entry.0
     }
 
     fn folder(&self, path: &Path) -> Folder {
-        let mut known = self.known.lock();
+        let mut known = self.files.known.lock();
         let entry = known.folders.entry(path.to_owned()).or_insert_with(|| {
-            let stamp = self.system.stamp(path);
-            (Folder::new(self, self.system.list(path)), stamp)
+            let stamp = self.files.system.stamp(path);
+            (Folder::new(self, self.files.system.list(path)), stamp)
         });
         entry.0
     }
@@ -125,7 +144,10 @@ impl Db for Database {
 
 impl Database {
     pub fn new(system: Arc<dyn FileSystem>) -> Database {
-        Database { storage: salsa::Storage::new(None), system, known: Arc::default() }
+        Database {
+            storage: salsa::Storage::new(None),
+            files: Scanner { system, known: Arc::default() },
+        }
     }
 
     /// Reports each of salsa's events, which shows what an edit recomputes.
@@ -150,40 +172,17 @@ impl Database {
         crate::diagnostics(self, file);
     }
 
-    /// Gives a private model its own copy of a file that it uses, unless the file is its own already.
-    pub fn copy_for(&mut self, root: File, file: File) -> File {
-        let mut copies = root.copies(self).clone();
-        if file == root || copies.contains(&file) {
-            return file;
-        }
-        let copy = self.private_file(file.path(self), file.content(self).clone());
-        copies.push(copy);
-        root.set_copies(self).to(copies);
-        copy
-    }
-
-    /// Lets a private model go back to the shared files for all but its first copies.
-    pub fn keep_copies(&mut self, root: File, count: usize) {
-        let mut copies = root.copies(self).clone();
-        if copies.len() > count {
-            for copy in copies.split_off(count) {
-                copy.set_content(self).to(Content::Unreadable(ReadError::Missing));
-            }
-            root.set_copies(self).to(copies);
-        }
-    }
-
     /// How a file was on disk when it was last read.
     pub fn stamp(&self, path: &Path) -> Option<Stamp> {
         let (_, Source::Disk(stamp) | Source::Held(stamp)) =
-            *self.known.lock().files.get(&(path.to_owned(), FileKind::Model))?;
+            *self.files.known.lock().files.get(&(path.to_owned(), FileKind::Model))?;
         stamp
     }
 
     /// Keeps a shared file's text as it is, whatever happens on disk, until [`Database::close`].
     pub fn hold(&self, file: File) {
         let key = (file.path(self).to_owned(), FileKind::Model);
-        if let Some((_, source)) = self.known.lock().files.get_mut(&key)
+        if let Some((_, source)) = self.files.known.lock().files.get_mut(&key)
             && let Source::Disk(stamp) = *source
         {
             *source = Source::Held(stamp);
@@ -204,16 +203,17 @@ impl Database {
     /// Notes that a shared file's text has just been saved, and whether it is still held.
     pub fn settle(&mut self, path: &Path, is_held: bool) {
         if let Some((_, source)) =
-            self.known.lock().files.get_mut(&(path.to_owned(), FileKind::Model))
+            self.files.known.lock().files.get_mut(&(path.to_owned(), FileKind::Model))
         {
-            *source = if is_held { Source::Held } else { Source::Disk }(self.system.stamp(path));
+            *source =
+                if is_held { Source::Held } else { Source::Disk }(self.files.system.stamp(path));
         }
     }
 
     /// The next refresh reads the file from disk again.
     pub fn close(&mut self, path: &Path) {
         if let Some((_, source)) =
-            self.known.lock().files.get_mut(&(path.to_owned(), FileKind::Model))
+            self.files.known.lock().files.get_mut(&(path.to_owned(), FileKind::Model))
         {
             *source = Source::Disk(Some((SystemTime::UNIX_EPOCH, u64::MAX)));
         }
@@ -227,40 +227,107 @@ impl Database {
         file.set_content(self).to(content);
     }
 
-    /// Rereads what has changed on disk, and returns the files and folders that had.
-    pub fn refresh(&mut self) -> Vec<PathBuf> {
-        let (mut files, mut folders) = (Vec::new(), Vec::new());
-        let mut known = self.known.lock();
-        for ((path, kind), (file, source)) in &mut known.files {
-            if let Source::Disk(seen) = source {
-                let stamp = self.system.stamp(path);
-                if std::mem::replace(seen, stamp) != stamp {
-                    files.push((*file, self.read(path, *kind)));
-                }
+    /// Puts a text that is parsed already in place of what is on disk, and holds it.
+    /// `stamp` is how the file was on disk when the two parted.
+    pub fn put(&mut self, path: &Path, content: Content, stamp: Option<Stamp>) -> File {
+        let key = (path.to_owned(), FileKind::Model);
+        let unread = || {
+            (self.private_file(path, Content::Unreadable(ReadError::Missing)), Source::Disk(None))
+        };
+        let file = self.files.known.lock().files.entry(key.clone()).or_insert_with(unread).0;
+        file.set_content(self).to(content);
+        self.files.known.lock().files.insert(key, (file, Source::Held(stamp)));
+        file
+    }
+
+    pub fn is_held(&self, path: &Path) -> bool {
+        matches!(
+            self.files.known.lock().files.get(&(path.to_owned(), FileKind::Model)),
+            Some((_, Source::Held(_)))
+        )
+    }
+
+    pub fn held_paths(&self) -> Vec<PathBuf> {
+        let known = self.files.known.lock();
+        let held = known.files.iter().filter(|(_, (_, source))| matches!(source, Source::Held(_)));
+        held.map(|((path, _), _)| path.clone()).collect()
+    }
+
+    pub fn scanner(&self) -> Scanner {
+        self.files.clone()
+    }
+
+    /// Makes the changes that a scan found, and returns the files and folders that differ for it.
+    pub fn take_in(&mut self, mut scan: Scan) -> Vec<PathBuf> {
+        // What has been held, saved or reread since the scan is newer than the scan.
+        let mut known = self.files.known.lock();
+        scan.files.retain(|found| match known.files.get_mut(&found.key) {
+            Some((_, source)) if *source == Source::Disk(found.old_stamp) => {
+                *source = Source::Disk(found.stamp);
+                true
             }
-        }
-        for (path, (folder, seen)) in &mut known.folders {
-            let stamp = self.system.stamp(path);
-            if std::mem::replace(seen, stamp) != stamp {
-                folders.push((*folder, path.clone(), self.system.list(path)));
+            _ => false,
+        });
+        scan.folders.retain(|found| match known.folders.get_mut(&found.key) {
+            Some((_, stamp)) if *stamp == found.old_stamp => {
+                *stamp = found.stamp;
+                true
             }
-        }
+            _ => false,
+        });
         // A write waits for readers, who may need this lock to finish.
         drop(known);
-        files.retain(|(file, content)| file.content(self) != content);
-        folders.retain(|(folder, _, names)| folder.names(self) != names);
-        let changed = files
-            .iter()
-            .map(|(file, _)| file.path(self).to_owned())
-            .chain(folders.iter().map(|(_, path, _)| path.clone()))
-            .collect();
-        files.into_iter().for_each(|(file, content)| drop(file.set_content(self).to(content)));
-        folders.into_iter().for_each(|(folder, _, names)| drop(folder.set_names(self).to(names)));
+        let mut changed = Vec::new();
+        for Reread { key: (path, kind), value, .. } in scan.files {
+            let file = self.file(&path, kind);
+            if *file.content(self) != value {
+                file.set_content(self).to(value);
+                changed.push(path);
+            }
+        }
+        for Reread { key: path, value, .. } in scan.folders {
+            let folder = self.folder(&path);
+            if *folder.names(self) != value {
+                drop(folder.set_names(self).to(value));
+                changed.push(path);
+            }
+        }
         changed
     }
 
     pub fn has_read(&self, path: &Path) -> bool {
-        self.known.lock().files.keys().any(|(own, _)| own == path)
+        let known = self.files.known.lock();
+        [FileKind::Model, FileKind::Data]
+            .iter()
+            .any(|&kind| known.files.contains_key(&(path.to_owned(), kind)))
+    }
+}
+
+impl Scan {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.folders.is_empty()
+    }
+}
+
+impl Scanner {
+    pub fn scan(&self) -> Scan {
+        // Queries need the lock, so the disk is looked at without it.
+        let known = self.known.lock().clone();
+        let mut scan = Scan { files: Vec::new(), folders: Vec::new() };
+        for (key, (_, source)) in known.files {
+            let Source::Disk(old_stamp) = source else { continue };
+            let stamp = self.system.stamp(&key.0);
+            if stamp != old_stamp {
+                scan.files.push(Reread { value: self.read(&key.0, key.1), key, old_stamp, stamp });
+            }
+        }
+        for (key, (_, old_stamp)) in known.folders {
+            let stamp = self.system.stamp(&key);
+            if stamp != old_stamp {
+                scan.folders.push(Reread { value: self.system.list(&key), key, old_stamp, stamp });
+            }
+        }
+        scan
     }
 
     /// The folders whose changes could matter to what has been read so far.

@@ -30,7 +30,7 @@ pub mod wiring;
 
 pub use checked::{Checked, Cover, Formula, checked_chunk};
 pub use content::{Content, is_listing};
-pub use db::{Database, Db, File, FileKind, FileSystem, Folder, ReadError, Stamp};
+pub use db::{Database, Db, File, FileKind, FileSystem, Folder, ReadError, Scan, Scanner, Stamp};
 pub use diagnostic::{Code, Diagnostic, Severity, diagnostics};
 pub use dimensions::{Dimension, DimensionId};
 pub use flat::Flat;

@@ -4,7 +4,8 @@ use super::{Files, Subject, number, object, setting};
 use serde_json::{Value, json};
 use std::process::ExitCode;
 use std::sync::Arc;
-use stockflow_service::{Error, Service};
+use stockflow_api::Error;
+use stockflow_workspace::Service;
 
 #[derive(clap::Args)]
 pub struct Arguments {

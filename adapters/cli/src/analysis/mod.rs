@@ -10,8 +10,9 @@ use serde_json::{Map, Value, json};
 use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
-use stockflow_service::commands::Reply;
-use stockflow_service::{Error, Service, Session};
+use stockflow_api::Error;
+use stockflow_commands::Reply;
+use stockflow_workspace::{Service, Session};
 
 #[derive(clap::Args)]
 struct Subject {
@@ -72,10 +73,16 @@ impl Subject {
         mut arguments: Value,
     ) -> Result<Reply, Error> {
         let session = Session::personal(service);
-        session.call("read_model", json!({ "filepath": self.model, "model_id": "model" }))?;
+        stockflow_commands::call(
+            &session,
+            "read_model",
+            json!({ "filepath": self.model, "model_id": "model" }),
+        )?;
         let key = if command == "compare_scenarios" { "baseline" } else { "overrides" };
         (arguments[key], arguments["seed"]) = (object(&self.set), json!(self.seed));
-        progress::follow(|control| session.under(control).call(command, arguments))
+        progress::follow(|control| {
+            stockflow_commands::call(&session.under(control), command, arguments)
+        })
     }
 
     fn report(&self, reply: &Reply) -> String {

@@ -4,7 +4,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use stockflow_service::Control;
+use stockflow_api::Control;
 
 const STEPS: f64 = 1000.0;
 

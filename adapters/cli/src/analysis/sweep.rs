@@ -4,7 +4,8 @@ use super::{Files, Subject, measure, number};
 use serde_json::{Value, json};
 use std::process::ExitCode;
 use std::sync::Arc;
-use stockflow_service::{Error, Service, limits};
+use stockflow_api::{Error, limits};
+use stockflow_workspace::Service;
 
 const MODES: [&str; 7] =
     ["oat", "grid", "monte-carlo", "latin-hypercube", "sobol", "sobol-indices", "table"];

@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
-use stockflow_service::Error;
+use stockflow_api::Error;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 

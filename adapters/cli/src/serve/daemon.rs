@@ -10,7 +10,8 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
-use stockflow_service::{Error, STACK_SIZE, Service};
+use stockflow_api::{Error, STACK_SIZE};
+use stockflow_workspace::Service;
 
 /// An editor that restarts its server within this time finds everything still loaded.
 const LINGER: Duration = Duration::from_secs(3);

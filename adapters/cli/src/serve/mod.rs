@@ -13,7 +13,8 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
-use stockflow_service::{Category, Error, STACK_SIZE, Service, Session};
+use stockflow_api::{Error, ErrorCode, STACK_SIZE};
+use stockflow_workspace::{Service, Session};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 #[derive(clap::Args)]
@@ -68,7 +69,7 @@ struct Request {
 
 impl Request {
     fn new(protocol: Protocol) -> Request {
-        let templates = stockflow_service::templates::folder();
+        let templates = stockflow_workspace::template_folder();
         Request { protocol, templates: std::path::absolute(&templates).unwrap_or(templates) }
     }
 
@@ -116,7 +117,7 @@ pub fn lsp(root: Option<&Path>, sharing: &Sharing) -> Result<ExitCode, Error> {
 
 fn first_message() -> io::Result<(Vec<u8>, Option<PathBuf>)> {
     let (mut input, mut head) =
-        (io::stdin().lock().take(stockflow_service::limits::REQUEST_BYTES as u64), String::new());
+        (io::stdin().lock().take(stockflow_api::limits::REQUEST_BYTES as u64), String::new());
     while input.read_line(&mut head)? > "\r\n".len() {}
     let length = head.lines().find_map(|line| {
         line.to_ascii_lowercase().strip_prefix("content-length:")?.trim().parse().ok()
@@ -205,8 +206,7 @@ fn block_on(server: impl Future<Output = io::Result<()>>) -> io::Result<()> {
 
 fn stopped(error: io::Error) -> Error {
     Error::new(
-        "io_error",
-        Category::Environment,
+        ErrorCode::IoError,
         format!("the server stopped: {error}"),
         "Start it again. To see more, give `--private` and set STOCKFLOW_LOG=debug.",
     )

@@ -1,0 +1,171 @@
+//! The private copy that a language model edits. The file is untouched until `save`.
+
+use crate::failure::unfinished;
+use crate::shortened;
+use serde_json::{Value, json};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::path::Path;
+use std::sync::Arc;
+use stockflow_api::paging::Paging;
+use stockflow_api::{Error, ErrorCode, Problem};
+use stockflow_commands::Reply;
+use stockflow_commands::diff::{Sides, diff_models};
+use stockflow_commands::stella::inspect::validate_model;
+use stockflow_workspace::{Service, Session, Target};
+
+const ORIGINAL: &str = "original";
+const EDITED: &str = "edited";
+const WHOLE: Paging = Paging { offset: None, limit: Some(usize::MAX) };
+/// The lines of the listing that a language model gets at a time.
+const LISTING_LINES: usize = 150;
+const LONGEST_RESULT: usize = 12_000;
+
+type Identity = (&'static str, String, String);
+
+fn identity(problem: &Problem) -> Identity {
+    (problem.code, problem.path.clone(), problem.message.clone())
+}
+
+fn target() -> Target {
+    Target { model_id: Some(EDITED.into()), workspace_id: None }
+}
+
+pub struct WorkingCopy {
+    session: Session,
+    path: String,
+    /// The original's errors, under each name that they have had.
+    inherited: HashSet<Identity>,
+}
+
+impl WorkingCopy {
+    /// Reads a file that a person named, or starts an empty model if there is none.
+    pub fn open(service: Arc<Service>, given: &Path) -> Result<WorkingCopy, Error> {
+        let path = service.admit(given);
+        let (Some(folder), Some(name), Some(_), Some(text)) =
+            (path.parent(), path.file_stem(), path.extension(), path.to_str())
+        else {
+            let message = format!("`{}` is not the name of a model file", given.display());
+            return Err(Error::invalid(message, "Give a name such as `model.stmx`."));
+        };
+        std::fs::metadata(folder).map_err(|error| Error::writing(given, &error))?;
+        // Commands reach only the root, but a person may name any file.
+        let service =
+            if path.starts_with(service.root()) { service } else { Service::new(folder)? };
+        let session = Session::new(service);
+        let (command, mut arguments) = match path.exists() {
+            true => ("read_model", json!({ "filepath": text })),
+            false => ("create_model", json!({ "name": name.to_string_lossy() })),
+        };
+        for id in [ORIGINAL, EDITED] {
+            arguments["model_id"] = id.into();
+            stockflow_commands::call(&session, command, arguments.clone())?;
+        }
+        let mut copy = WorkingCopy { session, path: text.into(), inherited: HashSet::new() };
+        copy.inherited = copy.errors()?.iter().map(identity).collect();
+        Ok(copy)
+    }
+
+    fn call(&self, command: &str, mut arguments: Value) -> Result<Reply, Error> {
+        arguments["model_id"] = EDITED.into();
+        let reply = stockflow_commands::call(&self.session, command, arguments)?;
+        let (_, model) = self.session.model(&target())?;
+        if let Some((path, _)) = model.edited_modules().first() {
+            let file = model.disk.shown(path).display();
+            stockflow_commands::call(&self.session, "undo", json!({ "model_id": EDITED }))?;
+            let message = format!("that would change the module file `{file}`");
+            return Err(Error::invalid(message, "Only the model's own file may change."));
+        }
+        Ok(reply)
+    }
+
+    /// Runs a tool's command, and gives what the language model is told.
+    pub(crate) fn run(&mut self, command: &str, mut arguments: Value) -> Result<String, Error> {
+        if command == "get_equations" {
+            arguments["limit"] = LISTING_LINES.into();
+        }
+        let before_rename = (command == "rename_variable").then(|| self.errors()).transpose()?;
+        let summary = self.call(command, arguments)?.summary;
+        if let Some(before) = before_rename {
+            self.follow_rename(&before)?;
+        }
+        // Connectors are drawn at the end, so they are not the language model's concern.
+        let lines = summary.lines().filter(|line| !line.contains("[missing_connection]"));
+        let lines: Vec<_> = lines.collect();
+        let width =
+            if summary.len() > LONGEST_RESULT { LONGEST_RESULT / lines.len() } else { usize::MAX };
+        Ok(lines.iter().map(|line| shortened(line, width)).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// The start of the listing, and of the errors.
+    pub(crate) fn digest(&mut self) -> Result<String, Error> {
+        let listing = self.run("get_equations", json!({}))?;
+        let errors = self.errors()?;
+        let errors = errors.iter().take(10).map(|error| format!("\nIt already has an {error}"));
+        Ok(listing + &errors.collect::<String>())
+    }
+
+    fn errors(&self) -> Result<Vec<Problem>, Error> {
+        let issues = validate_model(&self.session, target(), WHOLE)?.issues;
+        Ok(issues.into_iter().filter(Problem::is_error).collect())
+    }
+
+    /// A rename rewords errors, but each is still as old as it was.
+    fn follow_rename(&mut self, before: &[Problem]) -> Result<(), Error> {
+        let after = self.errors()?;
+        let [old, new] = [before, after.as_slice()]
+            .map(|list| list.iter().map(identity).collect::<HashSet<_>>());
+        let mut reworded: HashMap<&str, VecDeque<Identity>> = HashMap::new();
+        for error in after.iter().map(identity).filter(|error| !old.contains(error)) {
+            reworded.entry(error.0).or_default().push_back(error);
+        }
+        for error in before.iter().map(identity).filter(|error| !new.contains(error)) {
+            let successor = reworded.get_mut(error.0).and_then(VecDeque::pop_front);
+            let is_inherited = self.inherited.contains(&error);
+            self.inherited.extend(successor.filter(|_| is_inherited));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn new_errors(&self) -> Result<Vec<Problem>, Error> {
+        let mut errors = self.errors()?;
+        errors.retain(|error| !self.inherited.contains(&identity(error)));
+        Ok(errors)
+    }
+
+    /// How it differs in meaning from the original, a line for each difference.
+    pub fn differences(&self) -> Result<Vec<String>, Error> {
+        let sides = Sides { before: Some(ORIGINAL.into()), after: Some(EDITED.into()) };
+        let found = diff_models(&self.session, Default::default(), sides, WHOLE)?.differences;
+        Ok(found.iter().map(ToString::to_string).collect())
+    }
+
+    /// A new spelling is a change too, although it means the same.
+    pub fn is_changed(&self) -> Result<bool, Error> {
+        let listing = |id: &str| {
+            let arguments = json!({ "model_id": id, "limit": usize::MAX });
+            stockflow_commands::call(&self.session, "get_equations", arguments)
+                .map(|reply| reply.summary)
+        };
+        Ok(listing(ORIGINAL)? != listing(EDITED)? || !self.differences()?.is_empty())
+    }
+
+    pub fn require_no_new_errors(&self) -> Result<(), Error> {
+        let issues = self.new_errors()?;
+        if issues.is_empty() {
+            return Ok(());
+        }
+        let message = "the result has errors that the original did not";
+        Err(Error { issues, ..unfinished(message, "Try again, or use a larger language model.") })
+    }
+
+    pub fn save(&self) -> Result<(), Error> {
+        self.require_no_new_errors()?;
+        // Where connectors cannot be drawn, as in a listing, the equations still hold.
+        let _ = self.call("sync_connectors_from_equations", json!({}));
+        let saved = self.call("save_model", json!({ "filepath": self.path }));
+        saved.map(drop).map_err(|error| match error.code {
+            ErrorCode::FileExists => Error { hint: "Make the request again.".into(), ..error },
+            _ => error,
+        })
+    }
+}

@@ -1,0 +1,201 @@
+//! Finding the view to draw, and the shape to move.
+
+use crate::layout::{Redrawn, can_hold_layout};
+use crate::model::require_readable;
+use crate::{Control, Error, Model, limits};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::sync::Arc;
+use stockflow_diagram::view::{Kind, Shape};
+use stockflow_diagram::{Captions, Picture, Point, Sketch, Theme, neighbourhood, sketches};
+use stockflow_model::{Db, File, InstanceId, assembly, items, suggest};
+use stockflow_syntax::{Key, display_name};
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct Place {
+    pub submodel: Option<String>,
+    /// From 0.
+    pub view: Option<usize>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Focus {
+    /// Draw only this variable's neighbourhood.
+    pub around: Option<String>,
+    /// Its steps. Default: 2.
+    pub depth: Option<usize>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Move {
+    pub name: String,
+    pub x: f64,
+    pub y: f64,
+    /// Of a ghost or a text box.
+    pub uid: Option<i64>,
+}
+
+/// The views of one model. It holds nothing of the database.
+pub struct Subject {
+    pub instance: InstanceId,
+    pub views: Vec<Arc<Sketch>>,
+    /// What a name such as `Farm.price` is within the model.
+    key: Key,
+    pub captions: Captions,
+    pub can_store: bool,
+}
+
+impl Subject {
+    /// The model of `submodel`, or the one that `name` leads to from there.
+    fn new(db: &dyn Db, root: File, submodel: Option<&str>, name: &str) -> Result<Subject, Error> {
+        let assembly = assembly(db, root);
+        let module = |from, name: &str| {
+            assembly.module(from, stockflow_syntax::Path::new(&format!("{name}.")).qualifiers())
+        };
+        let named = |name: &str| assembly.module(0, &[Key::new(name)]).or_else(|| module(0, name));
+        let outer = submodel.filter(|own| !own.is_empty()).map_or(Some(0), named);
+        let outer =
+            outer.filter(|&at| (at as usize) < assembly.instances.len()).ok_or_else(|| {
+                let names: Vec<&str> = assembly
+                    .instances
+                    .iter()
+                    .skip(1)
+                    .filter(|own| !own.is_macro)
+                    .take(20)
+                    .map(|own| own.prefix.trim_end_matches('.'))
+                    .collect();
+                Error::invalid(
+                    submodel.map_or("the file has no model to draw".into(), |own| {
+                        format!("there is no submodel `{own}`")
+                    }),
+                    if names.is_empty() {
+                        "It has no submodels.".into()
+                    } else {
+                        format!("It has {}.", names.join(", "))
+                    },
+                )
+            })?;
+        let inner =
+            |(dot, _): (usize, &str)| Some((module(outer, &name[..dot])?, &name[dot + 1..]));
+        let mut dots =
+            name.rmatch_indices('.').filter(|_| assembly.local(outer, &Key::new(name)).is_none());
+        let (instance, name) = dots.find_map(inner).unwrap_or((outer, name));
+        let own = &assembly.instances[instance as usize];
+        let documented = |entry: stockflow_syntax::xml::Element<'_>| {
+            let text = entry.child("doc")?.text().trim().to_owned();
+            (!text.is_empty()).then(|| (Key::new(&items::name(entry)), text))
+        };
+        let captions = Captions {
+            title: if instance == 0 { &items::preamble(db, root).name } else { &own.name }
+                .to_string(),
+            prefix: own.prefix.to_string(),
+            documentation: items::entries(own.model.element(db).element())
+                .filter_map(documented)
+                .collect(),
+            focus: None,
+        };
+        let (views, can_store) =
+            (sketches(db, own.model).to_vec(), can_hold_layout(db, own.model.file(db)));
+        Ok(Subject { instance, views, key: Key::new(name), captions, can_store })
+    }
+
+    /// With the one view to draw.
+    pub fn with_view(
+        db: &dyn Db,
+        root: File,
+        place: &Place,
+        focus: &Focus,
+    ) -> Result<(Subject, Arc<Sketch>), Error> {
+        let mut subject = Subject::new(
+            db,
+            root,
+            place.submodel.as_deref(),
+            focus.around.as_deref().unwrap_or_default(),
+        )?;
+        let Some(name) = &focus.around else {
+            let view = subject.view(place.view.unwrap_or(0))?.clone();
+            return Ok((subject, view));
+        };
+        let model = assembly(db, root).instances[subject.instance as usize].model;
+        let near = neighbourhood(db, model, &subject.key, focus.depth.unwrap_or(2))
+            .ok_or_else(|| subject.lacks(name))?;
+        (subject.captions.focus, subject.can_store) = (Some(subject.key.clone()), false);
+        Ok((subject, Arc::new(near)))
+    }
+
+    fn view(&self, nth: usize) -> Result<&Arc<Sketch>, Error> {
+        let hint = format!("Views count from 0, and the last is {}.", self.views.len() - 1);
+        self.views.get(nth).ok_or_else(|| Error::invalid(format!("there is no view {nth}"), hint))
+    }
+
+    fn lacks(&self, name: &str) -> Error {
+        let shapes = self.views.iter().flat_map(|own| &own.view.shapes);
+        let names: Vec<_> =
+            shapes.map(|shape| (Key::new(&shape.name), display_name(&shape.name))).collect();
+        let hint = suggest::closest(&self.key, names.iter().map(|(key, name)| (key, name)));
+        Error::invalid(
+            format!("the diagram has no `{name}`"),
+            hint.map_or("`query` lists the variables.".into(), |own| {
+                format!("Did you mean `{}{own}`?", self.captions.prefix)
+            }),
+        )
+    }
+}
+
+impl Model {
+    /// What has no position is placed for the picture alone.
+    pub fn draw(&self, place: &Place, focus: &Focus, theme: Theme) -> Result<Picture, Error> {
+        let (subject, sketch) = self.read(|db| {
+            require_readable(db, &self.shown_from, self.root)?;
+            Subject::with_view(db, self.root, place, focus)
+        })?;
+        Ok(sketch.finished(&|_, _| Ok::<_, Error>(()))?.draw(&subject.captions, theme))
+    }
+
+    /// What had no position is placed where it was drawn, or it would jump at the next drawing.
+    pub fn plan_move(
+        &self,
+        place: &Place,
+        wanted: &Move,
+        control: &Control,
+    ) -> Result<Redrawn, Error> {
+        let Move { ref name, x, y, uid } = *wanted;
+        if x.abs().max(y.abs()) > limits::COORDINATE {
+            return Err(Error::invalid(
+                format!("({x}, {y}) is off any page"),
+                format!("Stay within {}.", limits::COORDINATE),
+            ));
+        }
+        let subject =
+            self.read(|db| Subject::new(db, self.root, place.submodel.as_deref(), name))?;
+        if !subject.can_store {
+            return Err(Error::invalid(
+                "only well-formed XMILE can hold a position",
+                "Save a listing as .stmx, or mend the XML.",
+            ));
+        }
+        let is_wanted = |shape: &Shape| match uid {
+            Some(_) => shape.uid == uid,
+            None => shape.kind != Kind::Text && Key::new(&shape.name) == subject.key,
+        };
+        let views = place
+            .view
+            .map_or(Ok(&subject.views[..]), |nth| subject.view(nth).map(std::slice::from_ref))?;
+        let mut found = Vec::new();
+        for old in views {
+            let view = old.finished(&|done, total| control.step(done, total))?;
+            let shapes =
+                view.shapes.iter().enumerate().filter(|(_, own)| own.is_placed() && is_wanted(own));
+            found.extend(shapes.map(|(at, own)| {
+                ((own.original.is_some(), own.kind == Kind::Group), old, view, at)
+            }));
+        }
+        let (_, old, view, at) =
+            found.into_iter().min_by_key(|own| own.0).ok_or_else(|| subject.lacks(name))?;
+        Ok(Redrawn {
+            instance: subject.instance,
+            old: old.clone(),
+            new: view.moved(at, Point { x, y }),
+        })
+    }
+}

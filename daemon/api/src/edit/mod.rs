@@ -1,0 +1,202 @@
+//! Changes to a model: all or nothing, undoable, and answered with what they broke.
+
+mod report;
+
+pub use report::{EditReport, Fixed};
+
+use crate::{Control, Error, Model, fingerprint};
+use indexmap::IndexMap;
+use std::path::PathBuf;
+use stockflow_ide::Change;
+use stockflow_ide::edit::Editor;
+use stockflow_model::{Content, Database, Db, File, Stamp, diagnostics, imports};
+use stockflow_syntax::{TextEdit, limits};
+
+/// Edits that are taken back when it is dropped, even by a panic, unless they have been kept.
+pub struct Transaction<'a> {
+    db: &'a mut Database,
+    pub root: File,
+    /// In the order of the edits that they take back.
+    inverse: Change,
+    /// Problems that differ only in the names in their messages are the same problems.
+    pub is_rename: bool,
+    /// What was done, as a sentence.
+    pub done: String,
+}
+
+/// What takes a transaction back.
+pub struct Undo {
+    /// Each list of edits refers to the text as the one before it leaves it.
+    pub inverse: Change,
+    pub is_rename: bool,
+    pub done: String,
+    /// The files that followed the disk until this transaction.
+    pub newly_held: Vec<File>,
+}
+
+/// All that a transaction did to one file.
+pub struct FileChange {
+    pub file: File,
+    pub path: PathBuf,
+    /// How the file was on disk when it was read.
+    pub stamp: Option<Stamp>,
+    /// `base` is the text that was on disk.
+    pub is_from_disk: bool,
+    /// The text that `edits` refer to.
+    pub base: String,
+    pub edits: Vec<TextEdit>,
+    /// What they lead to.
+    pub content: Content,
+}
+
+impl<'a> Transaction<'a> {
+    pub fn new(db: &'a mut Database, root: File) -> Transaction<'a> {
+        Transaction { db, root, inverse: Vec::new(), is_rename: false, done: String::new() }
+    }
+
+    /// From here on, the edited files no longer follow the disk.
+    pub fn keep(mut self) -> Undo {
+        let mut inverse = std::mem::take(&mut self.inverse);
+        inverse.reverse();
+        let mut newly_held = Vec::new();
+        for &(file, _) in &inverse {
+            if !self.db.is_held(file.path(self.db)) {
+                self.db.hold(file);
+                newly_held.push(file);
+            }
+        }
+        Undo {
+            inverse,
+            newly_held,
+            is_rename: self.is_rename,
+            done: std::mem::take(&mut self.done),
+        }
+    }
+
+    pub fn db(&self) -> &dyn Db {
+        self.db
+    }
+
+    pub fn apply(&mut self, change: Change) -> Result<(), Error> {
+        for (file, edits) in change.into_iter().filter(|(_, edits)| !edits.is_empty()) {
+            let added: usize = edits.iter().map(|edit| edit.text.len()).sum();
+            if file.text(self.db).len() + added > limits::FILE_BYTES {
+                return Err(Error::reading(
+                    file.path(self.db),
+                    &stockflow_model::ReadError::TooLarge,
+                ));
+            }
+            self.inverse.push((file, TextEdit::inverse(&edits, file.text(self.db))));
+            self.db.edit(file, &edits);
+        }
+        Ok(())
+    }
+
+    /// Later calls see what earlier ones did.
+    pub fn edit<T>(
+        &mut self,
+        work: impl FnOnce(&mut Editor<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut editor = Editor::new(self.db, self.root);
+        let result = work(&mut editor)?;
+        let change = editor.finish()?;
+        self.apply(change).map(|()| result)
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        for (file, edits) in self.inverse.iter().rev() {
+            self.db.edit(*file, edits);
+        }
+    }
+}
+
+/// Each file that `inverse` edits, with the text that it leads back to.
+fn originals<'a>(
+    db: &dyn Db,
+    inverse: impl Iterator<Item = &'a (File, Vec<TextEdit>)>,
+) -> IndexMap<File, String> {
+    let mut texts: IndexMap<File, String> = IndexMap::new();
+    for (file, edits) in inverse {
+        let text = texts.get(file).map_or(file.text(db), String::as_str);
+        texts.insert(*file, TextEdit::apply(edits, text));
+    }
+    texts
+}
+
+impl Model {
+    /// There is something to undo unless it is a dry run, or changes nothing.
+    pub fn edit<T>(
+        &self,
+        is_dry: bool,
+        control: &Control,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error>,
+    ) -> Result<(EditReport<T>, Option<Undo>), Error> {
+        self.write(|db| {
+            let before = diagnostics(db, self.root).to_vec();
+            let mut transaction = Transaction::new(db, self.root);
+            let result = work(&mut transaction)?;
+            let report = EditReport::new(&transaction, &self.shown_from, &before, result, is_dry);
+            control.check()?;
+            if is_dry || report.unchanged {
+                return Ok((report, None));
+            }
+            let db = &*transaction.db;
+            let first_edits = transaction
+                .inverse
+                .iter()
+                .rev()
+                .filter(|(file, _)| *file != self.root && !db.is_held(file.path(db)));
+            for (file, text) in originals(db, first_edits) {
+                self.saves.lock().baselines.insert(file, fingerprint(&text));
+            }
+            Ok((report, Some(transaction.keep())))
+        })
+    }
+
+    /// The model's latest transaction, as one list of edits for each file.
+    pub fn net_change(&self, undo: &Undo) -> Vec<FileChange> {
+        self.read(|db| {
+            let change = |(file, base): (File, String)| {
+                let steps: Vec<_> =
+                    undo.inverse.iter().filter(|(edited, _)| *edited == file).collect();
+                let edits = match steps[..] {
+                    [(_, inverse)] => TextEdit::inverse(inverse, file.text(db)),
+                    _ => stockflow_ide::line_edits(&base, file.text(db)),
+                };
+                let path = file.path(db).to_owned();
+                FileChange {
+                    file,
+                    stamp: db.stamp(&path),
+                    path,
+                    is_from_disk: undo.newly_held.contains(&file),
+                    base,
+                    edits,
+                    content: file.content(db).clone(),
+                }
+            };
+            originals(db, undo.inverse.iter()).into_iter().map(change).collect()
+        })
+    }
+}
+
+/// Returns a warning for each data file that is left with headings that name nothing.
+pub fn apply_rename(
+    transaction: &mut Transaction<'_>,
+    change: stockflow_ide::Change,
+) -> Result<Vec<String>, Error> {
+    let mut headings = imports::headings(transaction.db(), transaction.root);
+    transaction.is_rename = true;
+    transaction.apply(change)?;
+    let sound: rustc_hash::FxHashSet<_> =
+        imports::headings(transaction.db(), transaction.root).into_iter().collect();
+    headings.retain(|heading| !sound.contains(heading));
+    let warning = |stale: &[(String, String)]| {
+        let (file, heading) = &stale[0];
+        format!(
+            "`{file}` still uses the old name, as in `{heading}`, so its values are not imported until it is changed too"
+        )
+    };
+    Ok(headings.chunk_by(|a, b| a.0 == b.0).map(warning).collect())
+}

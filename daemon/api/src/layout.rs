@@ -1,0 +1,102 @@
+//! Lays models out, away from the database, and stores the result as an edit.
+
+use crate::{Control, Error, Model, Transaction};
+use rustc_hash::FxHashSet;
+use std::sync::Arc;
+use stockflow_diagram::{Layout, Sketch, View, sketches};
+use stockflow_ide::edit::Editor;
+use stockflow_model::{Database, Db, File, InstanceId, assembly};
+use stockflow_syntax::TextEdit;
+
+/// A view, with what it is to become.
+pub struct Redrawn {
+    pub instance: InstanceId,
+    pub old: Arc<Sketch>,
+    pub new: View,
+}
+
+/// A listing has no views, and broken XML cannot be edited.
+pub fn can_hold_layout(db: &dyn Db, file: File) -> bool {
+    file.listing(db).is_none() && file.document(db).is_some_and(|own| own.errors().is_empty())
+}
+
+/// The views in the files that are `wanted`, the top model's first.
+fn views(db: &dyn Db, root: File, wanted: impl Fn(File) -> bool) -> Vec<(InstanceId, Arc<Sketch>)> {
+    let mut seen = FxHashSet::default();
+    let instances = (0..).zip(&assembly(db, root).instances).filter(|(_, own)| {
+        let file = own.model.file(db);
+        !own.is_macro && wanted(file) && can_hold_layout(db, file) && seen.insert(own.model)
+    });
+    instances
+        .flat_map(|(id, own)| sketches(db, own.model).iter().map(move |view| (id, view.clone())))
+        .collect()
+}
+
+/// The views that lack something, and the measures of the first. With `redo`, what layout made is made anew.
+fn finish(
+    views: Vec<(InstanceId, Arc<Sketch>)>,
+    redo: bool,
+    control: &Control,
+) -> Result<(Vec<Redrawn>, Option<Layout>), Error> {
+    let (step, mut all, mut measures) = (|done, total| control.step(done, total), Vec::new(), None);
+    for (instance, old) in views {
+        let own = match redo && old.measured(&step)?.has_violations() {
+            true => Arc::new(Sketch::new(old.view.released())),
+            false => old.clone(),
+        };
+        if measures.is_none() {
+            measures = Some(own.measured(&step)?.clone());
+        }
+        if !own.view.is_complete() {
+            all.push(Redrawn { instance, old, new: own.finished(&step)?.clone() });
+        }
+    }
+    Ok((all, measures))
+}
+
+pub fn store(editor: &mut Editor<'_>, all: &[Redrawn]) -> Result<(), Error> {
+    all.iter().try_for_each(|own| Ok(editor.store_view(own.instance, &own.old.view, &own.new)?))
+}
+
+impl Transaction<'_> {
+    /// Places what has no position in the model's own file.
+    pub fn lay_out(&mut self) -> Result<(), Error> {
+        let views = views(self.db(), self.root, |file| file == self.root);
+        let (all, _) = finish(views, false, &Control::default())?;
+        self.edit(|editor| store(editor, &all))
+    }
+}
+
+impl Model {
+    /// The views that lack something in the files that are `wanted`, and the measures of the first view.
+    /// With `redo`, what layout made is made anew. The model stays as it is.
+    pub fn plan_layout(
+        &self,
+        wanted: impl Fn(&Database, File) -> bool,
+        redo: bool,
+        control: &Control,
+    ) -> Result<(Vec<Redrawn>, Option<Layout>), Error> {
+        finish(self.read(|db| views(db, self.root, |file| wanted(db, file))), redo, control)
+    }
+
+    /// Its XML as it would be with its views complete.
+    pub fn laid_out_xml(
+        &self,
+        redo: bool,
+        control: &Control,
+    ) -> Result<(String, Option<Layout>), Error> {
+        let root = self.root;
+        let (all, measures) = self.plan_layout(|_, file| file == root, redo, control)?;
+        self.read(|db| {
+            let mut editor = Editor::new(db, root);
+            store(&mut editor, &all)?;
+            let edits = editor.finish()?.pop().map(|(_, edits)| edits).unwrap_or_default();
+            let xml = root.document(db).map_or("", |document| document.text());
+            Ok((TextEdit::apply(&edits, xml), measures))
+        })
+    }
+
+    pub fn xml(&self) -> String {
+        self.read(|db| self.root.document(db).map_or("", |document| document.text()).to_owned())
+    }
+}

@@ -1,0 +1,33 @@
+//! Models as a library: load, check, edit, run and analyse them, with typed values.
+//!
+//! Start from [`Model`]. Each has a database of its own, so work on one holds up no other.
+
+pub mod checking;
+pub mod compatibility;
+mod control;
+pub mod diagrams;
+mod diff;
+pub mod digits;
+mod disk;
+pub mod edit;
+mod error;
+pub mod layout;
+mod lines;
+pub mod listings;
+mod model;
+pub mod paging;
+pub mod pictures;
+pub mod plots;
+mod problem;
+pub mod run;
+pub mod save;
+
+pub use control::{CancelOnDrop, Control};
+pub use disk::{Disk, require_replaceable, with_suffix};
+pub use edit::Transaction;
+pub use error::{Category, Detail, Error, ErrorCode, contained};
+pub use lines::{Encoding, Lines, Position, fingerprint};
+pub use model::{Model, empty_model};
+pub use problem::Problem;
+pub use stockflow_syntax::limits::STACK_BYTES as STACK_SIZE;
+pub use stockflow_syntax::{TextRange, TextSize, limits};

@@ -1,0 +1,47 @@
+//! Plots of single runs.
+
+use crate::run::Outcome;
+use indexmap::IndexMap;
+use stockflow_diagram::plot::{Content, Mark, Panel, Plot, Series};
+
+/// Enough that no swing of a usual run falls between them.
+pub const PLOT_POINTS: usize = 20_001;
+const SERIES_IN_PANEL: usize = 7;
+pub const MOST_SERIES: usize = 60;
+
+/// A panel for each unit. Series with no units share one unless their sizes are far apart.
+pub fn plot(title: &str, outcome: &Outcome) -> Plot {
+    let mut groups: IndexMap<(String, usize), (&str, Vec<Series>)> = IndexMap::new();
+    let mut sizes: Vec<f64> = Vec::new();
+    for (series, units) in outcome.series.iter().zip(&outcome.units).take(MOST_SERIES) {
+        let size = series.summary.min.abs().max(series.summary.max.abs());
+        let is_near = |other: &f64| !size.is_normal() || (0.02..50.0).contains(&(size / other));
+        let scale = match sizes.iter().position(is_near) {
+            _ if !units.is_empty() => 0,
+            Some(scale) => scale,
+            None => {
+                sizes.extend(size.is_normal().then_some(size));
+                sizes.len().saturating_sub(1)
+            }
+        };
+        let line = Mark::Line(series.points.iter().map(|point| [point.t, point.value]).collect());
+        let key = (units.to_lowercase().replace([' ', '_'], ""), scale);
+        groups.entry(key).or_insert((units, Vec::new())).1.push(Series::new(&series.name, line));
+    }
+    let panels = groups.values().flat_map(|(units, all)| {
+        all.chunks(SERIES_IN_PANEL).map(|series| Panel {
+            title: if let [only] = series { only.name.clone() } else { String::new() },
+            x_label: if outcome.time_units.is_empty() { "time" } else { &outcome.time_units }
+                .into(),
+            y_label: (*units).into(),
+            content: Content::Series(series.to_vec()),
+        })
+    });
+    Plot { title: title.into(), panels: panels.collect() }
+}
+
+/// Says how many series a plot of this outcome has no room for.
+pub fn left_out(outcome: &Outcome) -> Option<String> {
+    let count = outcome.series_left_out + outcome.series.len().saturating_sub(MOST_SERIES);
+    (count > 0).then(|| format!("the plot leaves out {count} more series; choose with `include`"))
+}

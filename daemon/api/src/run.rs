@@ -1,0 +1,384 @@
+//! Runs a model, and streams its rows to a CSV file and to summaries. No whole table is ever held.
+
+use crate::paging::Page;
+use crate::{Control, Error, Model, Problem, contained};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::io::Write;
+use std::path::Path;
+use stockflow_analysis::{find, sampled_rows, stocks};
+use stockflow_compile::Simulation;
+use stockflow_model::{Code, Db, File, Names, Selection, Severity, diagnostics, specs};
+use stockflow_syntax::limits;
+
+pub use stockflow_compile::Grid;
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct RunSettings {
+    /// Constants that replace equations, by `name`, `name[element]` or `Submodel.name`. On a stock, its
+    /// initial value.
+    pub overrides: Option<IndexMap<String, f64>>,
+    /// For random builtins that have no seed of their own.
+    pub seed: Option<u32>,
+}
+
+impl RunSettings {
+    /// With what it leaves out taken from `other`.
+    pub fn or(self, other: &RunSettings) -> RunSettings {
+        RunSettings {
+            overrides: self.overrides.or_else(|| other.overrides.clone()),
+            seed: self.seed.or(other.seed),
+        }
+    }
+
+    pub fn pairs(&self) -> Vec<(String, f64)> {
+        self.overrides.clone().into_iter().flatten().collect()
+    }
+}
+
+/// What to run, and what to keep of it.
+#[derive(Default)]
+pub struct Request<'a> {
+    pub overrides: &'a [(String, f64)],
+    /// The series to summarise. By default, the stocks.
+    pub include: &'a [String],
+    /// The most series to summarise when `include` is empty.
+    pub default_series: usize,
+    pub max_points: usize,
+    pub seed: u32,
+    pub csv: Csv,
+}
+
+/// The columns of the CSV file.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Csv {
+    #[default]
+    None,
+    Everything,
+    Included,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Series {
+    pub name: String,
+    pub points: Vec<Point>,
+    pub summary: Summary,
+}
+
+/// A value that is not finite is null.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Point {
+    pub t: f64,
+    #[schemars(with = "Option<f64>")]
+    pub value: f64,
+}
+
+/// Over all rows. `min` and `max` pass over values that are not finite.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Summary {
+    #[schemars(with = "Option<f64>")]
+    pub initial: f64,
+    #[schemars(with = "Option<f64>")]
+    pub r#final: f64,
+    #[schemars(with = "Option<f64>")]
+    pub min: f64,
+    #[schemars(with = "Option<f64>")]
+    pub max: f64,
+}
+
+pub struct Outcome {
+    pub grid: Grid,
+    pub time_units: String,
+    /// Under the names that results use.
+    pub overrides: IndexMap<String, f64>,
+    pub series: Vec<Series>,
+    /// Of each series.
+    pub units: Vec<String>,
+    /// The default series that there was no room for.
+    pub series_left_out: usize,
+    pub warnings: Vec<String>,
+}
+
+/// A run with all its names resolved. It holds nothing of the database.
+pub struct Plan {
+    simulation: Simulation,
+    /// The summarised series, then the CSV file's columns.
+    selections: Vec<Selection>,
+    series: Vec<String>,
+    units: Vec<String>,
+    columns: Vec<String>,
+    series_left_out: usize,
+    overrides: IndexMap<String, f64>,
+    time_units: String,
+    warnings: Vec<String>,
+    max_points: usize,
+}
+
+impl Model {
+    pub fn plan(&self, request: &Request<'_>) -> Result<Plan, Error> {
+        self.read(|db| Plan::new(db, &self.shown_from, self.root, request))
+    }
+}
+
+impl Plan {
+    pub fn new(
+        db: &dyn Db,
+        folder: &Path,
+        root: File,
+        request: &Request<'_>,
+    ) -> Result<Plan, Error> {
+        let warnings = preflight(db, folder, root)?;
+        let names = Names::new(db, root);
+        let mut settings = Vec::new();
+        for (name, value) in request.overrides {
+            settings.push((find(names, name)?, *value));
+        }
+        let simulation = Simulation::new(db, root, &settings)?.with_seed(request.seed);
+        let (mut selections, series_left_out) =
+            chosen_series(names, request.include, request.default_series)?;
+        let labels = |selections: &[Selection]| {
+            selections.iter().flat_map(|selection| names.labels(selection)).collect()
+        };
+        let columns = match request.csv {
+            Csv::None => Vec::new(),
+            Csv::Included if !request.include.is_empty() => selections.clone(),
+            _ => names.variables().map(|variable| names.whole(variable)).collect(),
+        };
+        let (series, column_labels) = (labels(&selections), labels(&columns));
+        let flat = stockflow_model::Flat::new(db, root);
+        let units = selections.iter().flat_map(|own| {
+            let units = flat.definition(own.variable).units.trim().to_owned();
+            std::iter::repeat_n(units, own.elements.len())
+        });
+        let units = units.collect();
+        selections.extend(columns);
+        Ok(Plan {
+            simulation,
+            selections,
+            series,
+            units,
+            columns: column_labels,
+            series_left_out,
+            overrides: echo(names, request.overrides)?,
+            time_units: specs::time_units(db, root).to_string(),
+            warnings,
+            max_points: request.max_points.max(2),
+        })
+    }
+
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn simulation(&self) -> &Simulation {
+        &self.simulation
+    }
+
+    /// A page of the CSV file's columns, after `time`, and a page of its rows.
+    pub fn window(
+        self,
+        control: &Control,
+        across: &mut Page,
+        down: &mut Page,
+    ) -> Result<(Vec<String>, Vec<Vec<f64>>), Error> {
+        let each = |own: &Selection| {
+            own.elements
+                .iter()
+                .map(|&element| Selection { variable: own.variable, elements: vec![element] })
+                .collect::<Vec<_>>()
+        };
+        let columns =
+            self.selections.iter().flat_map(each).skip(self.series.len()).zip(self.columns);
+        let (selections, names): (Vec<Selection>, Vec<String>) =
+            across.take(columns.collect()).unzip();
+        let mut run = stockflow_compile::Run::new([&self.simulation])?;
+        let (recorded, wanted, mut rows) =
+            (run.record(&selections), down.stretch(run.grid().rows()), Vec::new());
+        require_small(wanted.len(), names.len())?;
+        for row in 0..wanted.end {
+            control.step(row, wanted.end)?;
+            if let Some(time) = run.next_row()?.filter(|_| row >= wanted.start) {
+                rows.push(
+                    std::iter::once(time)
+                        .chain(run.values(&recorded).map(|[value]| value))
+                        .collect(),
+                );
+            }
+        }
+        Ok((std::iter::once("time".into()).chain(names).collect(), rows))
+    }
+
+    /// `csv` is where the rows go, with its name for errors.
+    pub fn run(
+        self,
+        control: &Control,
+        mut csv: Option<(&mut dyn Write, &Path)>,
+    ) -> Result<Outcome, Error> {
+        let nothing =
+            Summary { initial: f64::NAN, r#final: f64::NAN, min: f64::NAN, max: f64::NAN };
+        let mut series: Vec<Series> = self
+            .series
+            .into_iter()
+            .map(|name| Series { name, points: Vec::new(), summary: nothing })
+            .collect();
+        let (mut row, mut kept, mut line) = (0, None, header(&self.columns));
+        let (grid, mut warnings) = contained(|| {
+            self.simulation.run(&self.selections, |grid, time, values| {
+                let (rows, points) = (grid.rows(), self.max_points.min(grid.rows()));
+                require_small(points, series.len())?;
+                control.step(row, rows)?;
+                let kept = kept.get_or_insert_with(|| sampled_rows(rows, points).peekable());
+                let keeps = kept.next_if_eq(&row).is_some();
+                for (Series { points, summary, .. }, &value) in series.iter_mut().zip(values) {
+                    points.extend(keeps.then_some(Point { t: time, value }));
+                    (summary.initial, summary.r#final) =
+                        (if row == 0 { value } else { summary.initial }, value);
+                    if value.is_finite() {
+                        (summary.min, summary.max) =
+                            (summary.min.min(value), summary.max.max(value));
+                    }
+                }
+                row += 1;
+                if let Some((writer, path)) = &mut csv {
+                    push_row(&mut line, time, &values[series.len()..]);
+                    writer.write_all(&line).map_err(|error| Error::writing(path, &error))?;
+                    line.clear();
+                }
+                Ok(())
+            })
+        })?;
+        warnings.extend(self.warnings);
+        Ok(Outcome {
+            grid,
+            time_units: self.time_units,
+            overrides: self.overrides,
+            series,
+            units: self.units,
+            series_left_out: self.series_left_out,
+            warnings,
+        })
+    }
+}
+
+pub fn require_small(points: usize, series: usize) -> Result<(), Error> {
+    let message = || format!("the reply would have more than {} points", limits::REPLY_POINTS);
+    match points.saturating_mul(series) > limits::REPLY_POINTS {
+        true => Err(Error::invalid(
+            message(),
+            "Ask for fewer series or points, and save the rest as CSV.",
+        )),
+        false => Ok(()),
+    }
+}
+
+/// Refuses a model that cannot run, and gives those of its warnings that may change its numbers.
+pub fn preflight(db: &dyn Db, folder: &Path, root: File) -> Result<Vec<String>, Error> {
+    let problems = diagnostics(db, root);
+    if problems.iter().any(|problem| problem.stops_a_run()) {
+        return Err(Error::from_problems(
+            "run",
+            Problem::all(db, folder, problems.iter().filter(|problem| problem.stops_a_run())),
+        ));
+    }
+    // The run finds short delays and times between steps itself, with any overrides in place.
+    let changes_numbers = |code| {
+        matches!(
+            code,
+            Code::AssumedRunSpecs
+                | Code::InvalidData
+                | Code::UnknownElement
+                | Code::DimensionMismatch
+                | Code::BrokenModuleLink
+        )
+    };
+    let warnings = problems
+        .iter()
+        .filter(|problem| problem.severity == Severity::Warning && changes_numbers(problem.code));
+    Ok(warnings.take(20).map(|problem| problem.message.clone()).collect())
+}
+
+/// Overrides under the names that results use.
+pub fn echo(names: Names<'_>, overrides: &[(String, f64)]) -> Result<IndexMap<String, f64>, Error> {
+    let mut echoed = IndexMap::new();
+    for (name, value) in overrides {
+        let selection = find(names, name)?;
+        if selection.elements.len() == names.len(selection.variable) {
+            echoed.insert(names.assembly.label(selection.variable), *value);
+        } else {
+            echoed.extend(names.labels(&selection).map(|label| (label, *value)));
+        }
+    }
+    Ok(echoed)
+}
+
+/// The series that are named, or else the default ones that there is room for, and how many remain.
+pub fn chosen_series(
+    names: Names<'_>,
+    include: &[String],
+    room: usize,
+) -> Result<(Vec<Selection>, usize), Error> {
+    match include {
+        [] => Ok(default_series(names, room)),
+        _ => Ok((include.iter().map(|name| find(names, name)).collect::<Result<_, _>>()?, 0)),
+    }
+}
+
+pub fn left_out_warning(count: usize) -> Option<String> {
+    (count > 0)
+        .then(|| format!("{count} more series are left out; name those you want in `include`"))
+}
+
+/// The first elements of the stocks, or of all variables if there are no stocks, and how many remain.
+fn default_series(names: Names<'_>, mut room: usize) -> (Vec<Selection>, usize) {
+    let mut variables: Vec<_> = stocks(names).collect();
+    if variables.is_empty() {
+        variables.extend(names.variables());
+    }
+    let (mut selections, mut left_out) = (Vec::new(), 0);
+    for variable in variables {
+        let taken = names.len(variable).min(room);
+        selections.extend(
+            (taken > 0).then(|| Selection { variable, elements: (0..taken as u32).collect() }),
+        );
+        (room, left_out) = (room - taken, left_out + names.len(variable) - taken);
+    }
+    (selections, left_out)
+}
+
+fn header(columns: &[String]) -> Vec<u8> {
+    let mut line = Vec::new();
+    ["time"]
+        .into_iter()
+        .chain(columns.iter().map(String::as_str))
+        .for_each(|name| push_text(&mut line, name));
+    line.pop();
+    line.push(b'\n');
+    line
+}
+
+fn push_row(line: &mut Vec<u8>, time: f64, values: &[f64]) {
+    std::iter::once(&time).chain(values).for_each(|&value| push_number(line, value));
+    line.pop();
+    line.push(b'\n');
+}
+
+/// Adds a cell that a spreadsheet cannot take for a formula, and a comma.
+pub fn push_text(line: &mut Vec<u8>, text: &str) {
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    let mut builder = csv::WriterBuilder::new();
+    builder.terminator(csv::Terminator::CRLF).buffer_capacity(256);
+    // Writing to memory does not fail.
+    let _ = builder.from_writer(&mut *line).write_record([format!("{guard}{text}")]);
+    line.truncate(line.len() - "\r\n".len());
+    line.push(b',');
+}
+
+/// Adds the shortest digits that read back as the same number, and a comma.
+pub fn push_number(line: &mut Vec<u8>, value: f64) {
+    let mut buffer = zmij::Buffer::new();
+    // Adding zero turns -0 into 0.
+    let text = buffer.format(value + 0.0);
+    line.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+    line.push(b',');
+}

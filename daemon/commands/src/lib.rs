@@ -1,0 +1,144 @@
+//! The commands. MCP, JSON-RPC, `stockflow call`, the catalogue and the manual all come from one table.
+//!
+//! Each is also a plain function. Its parameters are all read from the one object of arguments.
+
+mod arguments;
+pub mod catalog;
+pub mod diff;
+pub mod library;
+pub mod listings;
+mod pictures;
+pub mod plots;
+pub mod query;
+pub mod reference;
+mod schema;
+pub mod stella;
+mod table;
+
+pub use table::COMMANDS;
+
+use arguments::{Ignored, did_you_mean};
+use schemars::{JsonSchema, Schema};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stockflow_api::{Error, ErrorCode, contained};
+use stockflow_workspace::{Edited, Session};
+
+pub struct Command {
+    /// Permanent.
+    pub name: &'static str,
+    pub effect: Effect,
+    doc: &'static str,
+    inputs: fn() -> Vec<Schema>,
+    output: fn() -> Schema,
+    run: fn(&Session, &Value) -> Result<Reply, Error>,
+}
+
+/// What a command may do, as a hint to clients.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    ReadOnly,
+    /// It adds or changes something, and destroys nothing.
+    Additive,
+    Destructive,
+    /// Repeating it changes nothing more.
+    Idempotent,
+}
+
+/// A command's result, with a few lines about it for a person or a language model.
+pub struct Reply {
+    pub value: Value,
+    pub summary: String,
+}
+
+impl Reply {
+    /// Takes out its picture, a PNG in Base64, for a protocol that carries images apart.
+    pub fn take_image(&mut self) -> Option<String> {
+        serde_json::from_value(self.value.as_object_mut()?.shift_remove("png_base64")?).ok()
+    }
+}
+
+pub trait Output: Serialize + JsonSchema {
+    fn summary(&self) -> String;
+}
+
+pub fn find(name: &str) -> Result<&'static Command, Error> {
+    COMMANDS.iter().find(|command| command.name == name).ok_or_else(|| {
+        Error::new(
+            ErrorCode::UnknownTool,
+            format!("there is no command `{name}`"),
+            did_you_mean(name, COMMANDS.iter().map(|command| command.name))
+                .unwrap_or("`command_catalog` lists them.".into()),
+        )
+    })
+}
+
+fn reply(output: &impl Output) -> Result<Reply, Error> {
+    let value =
+        serde_json::to_value(output).map_err(|error| Error::internal(&error.to_string()))?;
+    Ok(Reply { value, summary: output.summary() })
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct InWorkspace {
+    pub workspace_id: Option<String>,
+}
+
+/// Each item on a line of its own, after a line break.
+fn lines<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| format!("\n{item}")).collect()
+}
+
+fn warning_lines<T: std::fmt::Display>(warnings: impl IntoIterator<Item = T>) -> String {
+    lines(warnings.into_iter().map(|warning| format!("Warning: {warning}.")))
+}
+
+impl<T: Serialize + JsonSchema> Output for Edited<T> {
+    fn summary(&self) -> String {
+        let report = &self.report;
+        let mut text = match &report.diff {
+            _ if report.unchanged => "Nothing changed. ".into(),
+            Some(diff) => format!("Dry run, so nothing was changed: {}\n{diff}", report.done),
+            None => format!("{} ", report.done),
+        };
+        text += &format!("Errors in the model: {}.", report.error_count);
+        text.extend(report.introduced.iter().take(10).map(|problem| format!("\nNew {problem}")));
+        text.extend(
+            report.fixed.iter().take(10).map(|problem| format!("\nFixed: {}.", problem.message)),
+        );
+        text
+    }
+}
+
+/// Runs any command of the table.
+pub fn call(session: &Session, name: &str, arguments: Value) -> Result<Reply, Error> {
+    session.control.check()?;
+    let command = find(name)?;
+    // The command line makes up a person's arguments itsession.
+    let Ignored(ignored) = match session.is_personal {
+        true => Default::default(),
+        false => Ignored::find(command, &arguments),
+    };
+    let mut reply = contained(|| (command.run)(session, &arguments)).map_err(|mut error| {
+        error.hint.extend(ignored.values().map(|note| format!(" {note}")));
+        error
+    })?;
+    if !ignored.is_empty() {
+        reply.summary.extend(ignored.values().map(|note| format!("\n{note}")));
+        reply.value["ignored_arguments"] = ignored.into_keys().collect();
+    }
+    let indexing = session.in_workspace(arguments["workspace_id"].as_str(), |workspace| {
+        Ok(workspace
+            .index
+            .as_ref()
+            .map(|index| index.progress())
+            .filter(|progress| !progress.is_ready()))
+    });
+    if let Ok(Some(progress)) = indexing {
+        reply.summary +=
+            &format!("\nStill indexing: {} of {} files.", progress.indexed, progress.total);
+        reply.value["_readiness"] = serde_json::json!(progress);
+    }
+    Ok(reply)
+}

@@ -1,0 +1,57 @@
+//! Hands a picture over: as a file, as an image in a reply, or both.
+
+use base64::Engine;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use stockflow_api::Error;
+use stockflow_api::pictures::{encode, file_name, png};
+use stockflow_diagram::{Picture, Theme};
+use stockflow_workspace::{Session, Target};
+
+/// The longest side in pixels. Language models shrink anything larger.
+const REPLY_SIDE: u32 = 2000;
+
+/// Where a command's picture goes.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct Destination {
+    /// .svg or .png
+    pub filepath: Option<String>,
+    pub overwrite: Option<bool>,
+    /// Also reply with a PNG.
+    pub image: Option<bool>,
+    pub theme: Option<Theme>,
+}
+
+/// To be flattened into a command's result. MCP sends `png_base64` as image content.
+#[derive(Clone, Default, Serialize, JsonSchema)]
+pub struct Delivered {
+    pub filepath: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub png_base64: Option<String>,
+}
+
+impl Delivered {
+    /// A sentence to end a summary with, if a file was written.
+    pub fn note(&self) -> String {
+        self.filepath.as_ref().map_or(String::new(), |path| format!(" Saved {path}."))
+    }
+}
+
+pub(crate) fn deliver(
+    session: &Session,
+    target: &Target,
+    to: &Destination,
+    draw: impl FnOnce(Theme) -> Picture,
+) -> Result<Delivered, Error> {
+    let filepath = to.filepath.as_deref().map(file_name).transpose()?;
+    let picture = draw(to.theme.unwrap_or_default());
+    if let Some(path) = &filepath {
+        session.write_output(target, path, to.overwrite, |file| {
+            let bytes = encode(&picture, path.as_ref())?;
+            file.write_all(&bytes).map_err(|error| Error::writing(path.as_ref(), &error))
+        })?;
+    }
+    let image = (to.image == Some(true)).then(|| png(&picture, REPLY_SIDE)).transpose()?;
+    let png_base64 = image.map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes));
+    Ok(Delivered { filepath, png_base64 })
+}

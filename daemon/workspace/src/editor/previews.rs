@@ -1,0 +1,131 @@
+//! The results that hovers show. One run in the background serves all, until the model changes.
+
+use super::Editor;
+use parking_lot::{Condvar, Mutex};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use stockflow_api::run::{Csv, Plan, Request};
+use stockflow_api::{Control, Error, contained, digits};
+use stockflow_ide::features::Hover;
+use stockflow_model::{File, Names, Selection, VariableId};
+
+const POINTS: usize = 24;
+const ELEMENTS: usize = 6;
+/// A hover waits this long for a model with few variables, and not at all for a larger one.
+const PATIENCE: (Duration, u32) = (Duration::from_millis(250), 2000);
+
+#[derive(Default)]
+pub(super) struct Previews(Mutex<Option<Current>>);
+
+type Outcome = Option<Result<Preview, Error>>;
+
+struct Current {
+    key: (File, u64),
+    control: Control,
+    preview: Arc<(Mutex<Outcome>, Condvar)>,
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        self.control.cancel();
+    }
+}
+
+struct Preview {
+    /// Each variable's first column, and the subscripts of the elements that it has there.
+    columns: FxHashMap<VariableId, (usize, Vec<String>)>,
+    rows: Vec<Vec<f64>>,
+}
+
+impl Preview {
+    fn run(service: &crate::Service, root: File, control: &Control) -> Result<Preview, Error> {
+        let (plan, selections, columns) = service.read(|state| {
+            control.check()?;
+            let names = Names::new(&state.db, root);
+            let plan = Plan::new(
+                &state.db,
+                &service.root(),
+                root,
+                &Request { csv: Csv::None, ..Request::default() },
+            )?;
+            let (mut selections, mut columns, mut count) = (Vec::new(), FxHashMap::default(), 0);
+            for variable in names.variables() {
+                let elements: Vec<u32> = (0..names.len(variable).min(ELEMENTS) as u32).collect();
+                let subscripts = elements.iter().map(|&own| {
+                    names.environment.subscript(&names.assembly.signature(variable).dimensions, own)
+                });
+                columns.insert(variable, (count, subscripts.collect()));
+                count += elements.len();
+                selections.push(Selection { variable, elements });
+            }
+            Ok::<_, Error>((plan, selections, columns))
+        })?;
+        let mut run = stockflow_compile::Run::new([plan.simulation()])?;
+        let (recorded, last, mut rows) =
+            (run.record(&selections), run.grid().rows() - 1, Vec::new());
+        for row in 0..=last {
+            control.check()?;
+            if run.next_row()?.is_some()
+                && (last < POINTS || row == rows.len() * last / (POINTS - 1))
+            {
+                rows.push(run.values(&recorded).map(|[value]| value).collect());
+            }
+        }
+        Ok(Preview { columns, rows })
+    }
+
+    fn describe(&self, variable: VariableId) -> Option<String> {
+        let (first, subscripts) = self.columns.get(&variable)?;
+        let line = |(at, subscript): (usize, &String)| {
+            let values: Vec<f64> = self.rows.iter().map(|row| row[first + at]).collect();
+            let (initial, last) =
+                (digits::short(values[0]), digits::short(values[values.len() - 1]));
+            let course = if values.iter().all(|&own| own == values[0]) {
+                format!("{initial} throughout")
+            } else {
+                format!("{initial} → {last}  {}", digits::sparkline(&values))
+            };
+            format!("{subscript} {course}").trim_start().to_owned()
+        };
+        Some(
+            Hover::code(&subscripts.iter().enumerate().map(line).collect::<Vec<_>>().join("\n"))
+                .replacen("stella", "text", 1),
+        )
+    }
+}
+
+impl Editor {
+    /// A variable's initial and final values and their course, as Markdown.
+    pub fn preview(&self, root: File, variable: VariableId) -> Option<String> {
+        let (service, mut current) = (self.service().clone(), self.previews.0.lock());
+        let (key, mut patience) = ((root, service.revision()), Duration::ZERO);
+        if current.as_ref().is_none_or(|own| own.key != key) {
+            let is_small = service.read(|state| {
+                stockflow_model::assembly(&state.db, root).variable_count() <= PATIENCE.1
+            });
+            patience = if is_small { PATIENCE.0 } else { Duration::ZERO };
+            let new = current.insert(Current {
+                key,
+                control: Control::default(),
+                preview: Arc::default(),
+            });
+            let (control, preview) = (new.control.clone(), new.preview.clone());
+            let work = move || {
+                let outcome = contained(|| Preview::run(&service, root, &control));
+                *preview.0.lock() = Some(outcome);
+                preview.1.notify_all();
+            };
+            std::thread::Builder::new().stack_size(stockflow_api::STACK_SIZE).spawn(work).ok()?;
+        }
+        let preview = current.as_ref()?.preview.clone();
+        drop(current);
+        let mut outcome = preview.0.lock();
+        preview.1.wait_while_for(&mut outcome, |outcome| outcome.is_none(), patience);
+        match &*outcome {
+            Some(Ok(preview)) => preview.describe(variable),
+            Some(Err(error)) => Some(Hover::prose(&format!("No values: {}", error.message))),
+            None => Some("Simulating…".into()),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Checks an equations view in its model's place: with that file's macros and data, and within any model that uses it.
+
+use super::{Document, Editor};
+use crate::service::State;
+use salsa::Setter;
+use std::path::Path;
+use stockflow_api::checking::root_of;
+use stockflow_api::fingerprint;
+use stockflow_ide::listing;
+use stockflow_model::{Code, Content, Db, Diagnostic, File, diagnostics, project};
+use stockflow_syntax::{Key, TextEdit};
+
+/// What a view's own text does not hold.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Setting {
+    /// The fingerprint of the parts of its model that a listing leaves out.
+    context: Option<u64>,
+    /// A private copy of the root model, which uses the view in place of the module's file.
+    host: Option<File>,
+}
+
+/// What a view's setting should be made from.
+pub(super) struct Wanted {
+    context: Option<String>,
+    root: Option<File>,
+}
+
+impl Document {
+    fn model(&self, state: &State) -> File {
+        state.shared(self.file.path(&state.db))
+    }
+
+    /// The model that it is checked as a part of.
+    pub(super) fn root(&self, db: &dyn Db) -> File {
+        self.setting.map_or_else(|| root_of(db, self.file), |own| own.host.unwrap_or(self.file))
+    }
+
+    /// `None` unless it is a view whose setting is out of date.
+    pub(super) fn wanted_setting(&self, state: &State) -> Option<Wanted> {
+        let (db, setting, model) = (&state.db, self.setting?, self.model(state));
+        let sound = model.document(db).filter(|own| own.errors().is_empty());
+        let context = sound.map(listing::context);
+        let context = context.filter(|own| Some(fingerprint(own)) != setting.context);
+        let root = Some(root_of(db, model)).filter(|&root| root != model);
+        let [has, wants] =
+            [setting.host, root].map(|file| file.map(|own| (own.path(db), own.text(db))));
+        (context.is_some() || has != wants).then_some(Wanted { context, root })
+    }
+
+    pub(super) fn problems<'db>(&self, state: &'db State) -> Vec<&'db Diagnostic> {
+        let (db, root) = (&state.db, self.root(&state.db));
+        let own = diagnostics(db, root).iter().filter(|own| own.file == self.file);
+        if self.setting.is_none() {
+            return own.collect();
+        }
+        // A listing has no diagram, so a variable that is only charted or connected there looks unused.
+        let model = self.model(state);
+        let unused = std::cell::LazyCell::new(|| {
+            let all = diagnostics(db, root_of(db, model)).iter();
+            all.filter(|own| own.file == model && own.code == Code::UnusedVariable)
+                .map(|own| own.path.as_str())
+                .collect::<rustc_hash::FxHashSet<_>>()
+        });
+        let is_in_model = |problem: &Diagnostic| {
+            let name = Key::new(problem.model(db, root)?.name(db));
+            let mut twins = project(db, root_of(db, model)).models.iter();
+            let twin = twins.find(|own| own.file(db) == model && Key::new(own.name(db)) == name)?;
+            twin.variable(db, &Key::new(problem.subject.as_ref()?).into()).map(drop)
+        };
+        own.filter(|own| {
+            own.code != Code::UnusedVariable
+                || unused.contains(own.path.as_str())
+                || is_in_model(own).is_none()
+        })
+        .collect()
+    }
+}
+
+impl Setting {
+    pub(super) fn drop_host(&mut self, state: &mut State) {
+        if let Some(host) = self.host.take() {
+            // The view is not the host's to free.
+            host.set_copies(&mut state.db).to(Vec::new());
+            state.db.discard(host);
+        }
+    }
+}
+
+impl Editor {
+    pub(super) fn renew_setting(&self, state: &mut State, path: &Path, wanted: Wanted) {
+        let own = self.documents.lock().get(path).copied();
+        let Some((own, mut setting)) = own.and_then(|own| Some((own, own.setting?))) else {
+            return;
+        };
+        if let Some(context) = wanted.context {
+            setting.context = Some(fingerprint(&context));
+            let content = Content::listing(own.file.text(&state.db).into(), context);
+            own.file.set_content(&mut state.db).to(content);
+        }
+        match (setting.host, wanted.root) {
+            (Some(host), Some(root)) if host.path(&state.db) == root.path(&state.db) => {
+                let edit = TextEdit::between(host.text(&state.db), root.text(&state.db));
+                state.db.edit(host, &[edit]);
+            }
+            (_, root) => {
+                setting.drop_host(state);
+                setting.host = root.map(|root| {
+                    let db = &mut state.db;
+                    let host = db.private_file(root.path(db), root.content(db).clone());
+                    host.set_copies(db).to(vec![own.file]);
+                    host
+                });
+            }
+        }
+        self.documents.lock().insert(path.to_owned(), Document { setting: Some(setting), ..own });
+    }
+}

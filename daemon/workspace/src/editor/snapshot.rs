@@ -1,0 +1,96 @@
+//! One consistent look at a file, with the editor's own lines and columns.
+
+use super::{Document, Editor, whole};
+use crate::live::FileEdits;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use stockflow_api::{Lines, Position, Problem};
+use stockflow_ide::Change;
+use stockflow_ide::features::{Analysis, Place};
+use stockflow_model::{Diagnostic, File};
+use stockflow_syntax::{TextRange, TextSize};
+
+pub struct Snapshot<'a> {
+    pub analysis: Analysis<'a>,
+    pub(super) editor: &'a Editor,
+    pub(super) path: &'a Path,
+    pub(super) documents: &'a BTreeMap<PathBuf, Document>,
+}
+
+pub struct Location<'a> {
+    pub path: &'a Path,
+    pub range: (Position, Position),
+}
+
+impl<'a> Snapshot<'a> {
+    fn lines(&self, file: File) -> Lines<'a> {
+        Lines::new(self.analysis.db, file, self.editor.connection.encoding())
+    }
+
+    fn path_of(&self, file: File) -> &'a Path {
+        if file == self.analysis.file { self.path } else { file.path(self.analysis.db) }
+    }
+
+    pub fn version(&self) -> Option<i32> {
+        self.documents.get(self.path).map(|own| own.version)
+    }
+
+    pub fn is_listing(&self) -> bool {
+        self.analysis.file.listing(self.analysis.db).is_some()
+    }
+
+    pub fn offset(&self, position: Position) -> TextSize {
+        self.lines(self.analysis.file).offset(position)
+    }
+
+    /// No range is the whole file.
+    pub fn offsets(&self, range: Option<(Position, Position)>) -> TextRange {
+        range.map_or(whole(self.lines(self.analysis.file).text), |(start, end)| {
+            TextRange::empty(self.offset(start)).cover_offset(self.offset(end))
+        })
+    }
+
+    pub fn range(&self, range: TextRange) -> (Position, Position) {
+        self.lines(self.analysis.file).range(range)
+    }
+
+    /// One range for each line that it touches.
+    pub fn by_line(&self, range: TextRange) -> impl Iterator<Item = (Position, Position)> {
+        let (lines, (first, last)) = (self.lines(self.analysis.file), self.range(range));
+        (first.line..=last.line)
+            .filter_map(move |line| Some(lines.range(lines.line(line)?.intersect(range)?)))
+    }
+
+    pub fn locate(&self, place: Place) -> Location<'a> {
+        Location {
+            path: self.path_of(place.file),
+            range: self.lines(place.file).range(place.range),
+        }
+    }
+
+    pub fn problem(&self, diagnostic: &Diagnostic) -> Problem {
+        Problem::new(self.analysis.db, Path::new(""), diagnostic, self.editor.connection.encoding())
+    }
+
+    pub fn edits(&self, change: Change) -> Vec<FileEdits> {
+        let own = change.into_iter().filter(|(_, edits)| !edits.is_empty());
+        let edits = |(file, edits)| {
+            let path = self.path_of(file);
+            FileEdits {
+                path: path.to_owned(),
+                version: self.documents.get(path).map(|own| own.version),
+                edits: self.lines(file).edits(edits),
+            }
+        };
+        own.map(edits).collect()
+    }
+
+    /// `None` unless it is a listing.
+    pub fn formatting(&self) -> Option<Vec<(Position, Position, String)>> {
+        Some(
+            self.lines(self.analysis.file).edits(stockflow_ide::listing::format(
+                self.analysis.file.listing(self.analysis.db)?,
+            )),
+        )
+    }
+}

@@ -1,0 +1,20 @@
+//! The files under a root as all clients share them, and the models that each client has loaded.
+//!
+//! Editors type into the one shared database. Commands work on a [`stockflow_api::Model`] apart from it.
+
+mod editing;
+mod editor;
+pub mod indexing;
+pub mod live;
+mod service;
+mod session;
+pub mod stepping;
+mod watch;
+mod workspace;
+
+pub use editing::Edited;
+pub use editor::{Editor, Location, SavedView, Snapshot, TextChange, UnsavedModel};
+pub use service::{Service, State};
+pub use session::{DEFAULT_WORKSPACE, Editing, Session, Target, template_folder};
+pub use stockflow_ide::features;
+pub use workspace::{Loaded, Workspace, model_not_found};

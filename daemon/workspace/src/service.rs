@@ -1,0 +1,95 @@
+//! One database, with one writer at a time and any number of readers.
+
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use stockflow_api::{Disk, Error};
+use stockflow_model::Database;
+
+pub struct Service {
+    state: Mutex<State>,
+    pub disk: Arc<Disk>,
+    pub(crate) live: crate::live::Live,
+    pub workspaces: crate::workspace::Workspaces,
+}
+
+/// Cloning it gives a snapshot, in which each open file's version matches its text.
+#[derive(Clone)]
+pub struct State {
+    pub db: Database,
+    /// The files that are open in an editor.
+    pub(crate) open: BTreeMap<PathBuf, crate::live::Open>,
+    /// The others that commands have edited, each with the fingerprint of its text on disk.
+    pub(crate) unsaved: BTreeMap<PathBuf, u64>,
+    pub(crate) live_models: usize,
+}
+
+impl Service {
+    /// A service whose commands reach only the files under `root`.
+    pub fn new(root: &Path) -> Result<Arc<Service>, Error> {
+        Ok(Service::on(Arc::new(Disk::new(root)?)))
+    }
+
+    /// A service that reaches only what a person goes on to name.
+    pub fn without_root() -> Arc<Service> {
+        Service::on(Arc::default())
+    }
+
+    pub fn on(disk: Arc<Disk>) -> Arc<Service> {
+        let state = State {
+            db: Database::new(disk.clone()),
+            open: BTreeMap::new(),
+            unsaved: BTreeMap::new(),
+            live_models: 0,
+        };
+        Arc::new(Service {
+            state: Mutex::new(state),
+            disk,
+            live: Default::default(),
+            workspaces: Default::default(),
+        })
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.disk.root()
+    }
+
+    /// See [`Disk::admit`].
+    pub fn admit(&self, path: &Path) -> PathBuf {
+        self.disk.admit(path)
+    }
+
+    /// Whether a file is one of the models or data files in use.
+    pub(crate) fn has_read(&self, path: &Path) -> bool {
+        dunce::canonicalize(path).is_ok_and(|path| self.read(|state| state.db.has_read(&path)))
+    }
+
+    /// Answers from a snapshot, and starts again if a write cuts in. It must not wait or run long.
+    pub fn read<T>(&self, query: impl Fn(&State) -> T) -> T {
+        self.read_with(|| (), |state, ()| query(state))
+    }
+
+    /// `companion` is taken together with the snapshot, so no write comes between them.
+    pub(crate) fn read_with<C, T>(
+        &self,
+        companion: impl Fn() -> C,
+        query: impl Fn(&State, &C) -> T,
+    ) -> T {
+        loop {
+            let (snapshot, companion) = self.write(|state| (state.clone(), companion()));
+            match salsa::Cancelled::catch(AssertUnwindSafe(|| query(&snapshot, &companion))) {
+                Ok(answer) => return answer,
+                Err(salsa::Cancelled::PropagatedPanic) => {
+                    std::panic::resume_unwind(Box::new("another request failed"))
+                }
+                Err(_) => {}
+            }
+        }
+    }
+
+    pub(crate) fn write<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        change(&mut self.state.lock())
+    }
+}

@@ -1,0 +1,267 @@
+//! One client's view of the service: its own workspace, and its say in the request at hand.
+
+use crate::workspace::Workspace;
+use crate::{Loaded, Service};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use stockflow_api::save::{SaveOptions, Saved};
+use stockflow_api::{Control, Error, Model};
+use stockflow_model::FileSystem;
+
+pub const DEFAULT_WORKSPACE: &str = "legacy";
+
+/// Which model a command works on. By default it is the current one, in the session's own workspace.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct Target {
+    pub model_id: Option<String>,
+    pub workspace_id: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct Editing {
+    pub model_id: Option<String>,
+    pub workspace_id: Option<String>,
+    pub dry_run: Option<bool>,
+}
+
+impl Editing {
+    pub fn target(&self) -> Target {
+        Target { model_id: self.model_id.clone(), workspace_id: self.workspace_id.clone() }
+    }
+
+    pub fn is_dry(&self) -> bool {
+        self.dry_run == Some(true)
+    }
+}
+
+impl Target {
+    /// The model is first brought up to date with the files that it follows.
+    pub fn with<T>(
+        &self,
+        session: &Session,
+        work: impl FnOnce(&str, &mut Loaded) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        session.in_workspace(self.workspace_id.as_deref(), |workspace| {
+            let (id, loaded) = workspace.select(self.model_id.as_deref())?;
+            loaded.refresh(&session.service);
+            work(&id, loaded)
+        })
+    }
+}
+
+/// Where this process's environment says that the user's templates are.
+pub fn template_folder() -> PathBuf {
+    let default = || std::env::home_dir().unwrap_or_default().join(".stella-mcp/templates");
+    std::env::var_os("STELLA_MCP_TEMPLATE_DIR")
+        .filter(|folder| !folder.is_empty())
+        .map_or_else(default, PathBuf::from)
+}
+
+/// Clones share one workspace.
+#[derive(Clone)]
+pub struct Session {
+    pub service: Arc<Service>,
+    /// The folder of the user's templates.
+    pub templates: PathBuf,
+    workspace: Arc<Mutex<Workspace>>,
+    pub control: Control,
+    /// A person types its paths, so they may lead anywhere.
+    pub is_personal: bool,
+}
+
+impl Session {
+    pub fn new(service: Arc<Service>) -> Session {
+        let workspace = Arc::new(Mutex::new(Workspace::new(&service)));
+        Session {
+            service,
+            templates: template_folder(),
+            workspace,
+            control: Control::default(),
+            is_personal: false,
+        }
+    }
+
+    /// For the command line, where paths start at the working directory and results replace earlier ones.
+    pub fn personal(service: Arc<Service>) -> Session {
+        Session { is_personal: true, ..Session::new(service) }
+    }
+
+    /// Another client's, with the same environment.
+    pub fn fresh(&self) -> Session {
+        Session { templates: self.templates.clone(), ..Session::new(self.service.clone()) }
+    }
+
+    pub fn under(&self, control: Control) -> Session {
+        Session { control, ..self.clone() }
+    }
+
+    /// A model and its id, for work that leaves its workspace free.
+    pub fn model(&self, target: &Target) -> Result<(String, Arc<Model>), Error> {
+        target.with(self, |id, loaded| Ok((id.to_owned(), loaded.model.clone())))
+    }
+
+    /// Adds a private model, unless `prepare` fails or `keep` is false.
+    pub fn load<T>(
+        &self,
+        target: &Target,
+        model: Model,
+        keep: bool,
+        prepare: impl FnOnce(&str, &mut Loaded) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.in_workspace(target.workspace_id.as_deref(), |workspace| {
+            let id = workspace.free_id(target.model_id.as_deref())?;
+            let mut loaded = Loaded::new(model);
+            let result = prepare(&id, &mut loaded)?;
+            // Nothing from before it was loaded can be undone.
+            loaded.history = Default::default();
+            if keep {
+                workspace.add(id, loaded);
+            }
+            Ok(result)
+        })
+    }
+
+    /// Adds a live model of a shared file, unless `prepare` fails.
+    pub fn load_live<T>(
+        &self,
+        target: &Target,
+        path: &Path,
+        prepare: impl FnOnce(&str, &Model) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.in_workspace(target.workspace_id.as_deref(), |workspace| {
+            // Opening a file again only makes it current.
+            let known = workspace.models.iter().find(|(id, loaded)| {
+                loaded.is_live
+                    && loaded.model.path() == path
+                    && target.model_id.as_ref().is_none_or(|wanted| wanted == *id)
+            });
+            if let Some(id) = known.map(|(id, _)| id.clone()) {
+                let (_, loaded) = workspace.select(Some(&id))?;
+                loaded.refresh(&self.service);
+                return prepare(&id, &loaded.model);
+            }
+            let id = workspace.free_id(target.model_id.as_deref())?;
+            let model = self.service.live_model(path);
+            let result = prepare(&id, &model)?;
+            self.service.write(|state| state.live_models += 1);
+            workspace.add(id, Loaded { is_live: true, ..Loaded::new(model) });
+            Ok(result)
+        })
+    }
+
+    /// The id of a live model for a file that a person has chosen, wherever it is.
+    pub fn attach(&self, path: &Path) -> Result<String, Error> {
+        self.load_live(&Target::default(), path, |id, _| Ok(id.to_owned()))
+    }
+
+    /// Gives the model's id, and what was written.
+    pub fn save(
+        &self,
+        target: &Target,
+        path: &Path,
+        options: SaveOptions,
+    ) -> Result<(String, Saved), Error> {
+        let service = &self.service;
+        self.in_workspace(target.workspace_id.as_deref(), |workspace| {
+            let by_others = workspace.saved.clone();
+            let (id, loaded) = workspace.select(target.model_id.as_deref())?;
+            let _turn = service.live.turn.lock();
+            loaded.refresh(service);
+            let saved = loaded.model.save(path, options, &by_others)?;
+            let is_shared =
+                |file: &&PathBuf| loaded.is_live && (*file != path || path == loaded.model.path());
+            for file in saved.files.iter().filter(is_shared) {
+                service.write(|state| state.saved(file));
+            }
+            loaded.last_export_warnings.clone_from(&saved.warnings);
+            workspace
+                .saved
+                .extend(saved.files.iter().map(|file| (file.clone(), service.disk.stamp(file))));
+            Ok((id, saved))
+        })
+    }
+
+    /// The absolute form of a command's path.
+    pub fn locate(&self, given: &Path) -> Result<PathBuf, Error> {
+        if self.is_personal {
+            Ok(self.service.admit(given))
+        } else {
+            self.service.disk.confine(given)
+        }
+    }
+
+    pub fn make_folder(&self, given: &Path) -> Result<(), Error> {
+        self.service.disk.make_folder(&self.locate(given)?)
+    }
+
+    /// Reads data for an analysis.
+    pub fn read_input(&self, target: &Target, given: &Path) -> Result<Vec<u8>, Error> {
+        let (path, disk) = (self.locate(given)?, &self.service.disk);
+        // A person's path is out of reach only if its folder is not there.
+        let read = if disk.reaches(&path) {
+            disk.read(&path)
+        } else {
+            Err(stockflow_model::ReadError::Missing)
+        };
+        let bytes = read.map_err(|error| Error::reading(given, &error))?;
+        self.in_workspace(target.workspace_id.as_deref(), |own| Ok(own.inputs.insert(path)))?;
+        Ok(bytes)
+    }
+
+    /// Where results may be written.
+    pub fn output_path(
+        &self,
+        target: &Target,
+        given: &str,
+        overwrite: Option<bool>,
+    ) -> Result<PathBuf, Error> {
+        let (path, disk) = (self.locate(given.as_ref())?, &self.service.disk);
+        if !disk.reaches(&path) {
+            return Err(Error::writing(given.as_ref(), &std::io::ErrorKind::NotFound.into()));
+        }
+        disk.folder_of(&path)?;
+        self.in_workspace(target.workspace_id.as_deref(), |own| {
+            let is_model = own.models.values().any(|model| model.model.uses(&path));
+            if !self.is_personal && overwrite != Some(true) {
+                stockflow_api::require_replaceable(disk, &path, own.outputs.get(&path))
+            } else if self.is_personal && (is_model || own.inputs.contains(&path)) {
+                Err(Error::file_exists(
+                    format!("`{given}` is part of the model or its data"),
+                    "Choose another file for the results.",
+                ))
+            } else {
+                Ok(())
+            }
+        })?;
+        Ok(path)
+    }
+
+    /// Writes results or a picture, whole or not at all.
+    pub fn write_output<T>(
+        &self,
+        target: &Target,
+        given: &str,
+        overwrite: Option<bool>,
+        fill: impl FnOnce(&mut dyn std::io::Write) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (disk, workspace) = (&self.service.disk, target.workspace_id.as_deref());
+        let path = self.output_path(target, given, overwrite)?;
+        let result = disk.write(&path, fill)?;
+        let stamp = disk.stamp(&path);
+        self.in_workspace(workspace, |own| Ok(own.outputs.insert(path, stamp))).map(|_| result)
+    }
+
+    pub fn in_workspace<T>(
+        &self,
+        id: Option<&str>,
+        work: impl FnOnce(&mut Workspace) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        match id {
+            None | Some(DEFAULT_WORKSPACE) => work(&mut self.workspace.lock()),
+            Some(id) => work(&mut self.service.workspaces.get(id)?.lock()),
+        }
+    }
+}
