@@ -24,6 +24,8 @@ from typing import Any
 Json = dict[str, Any]
 
 TOKEN = "conformance"
+# The scenarios of the locked suite that apply. Fewer reports mean that it stopped early.
+SCENARIOS = 21
 # Scenarios, or single checks after a slash, by the reason that they do not apply.
 NOT_APPLICABLE = {
     "no logging capability": ["logging-set-level", "tools-call-with-logging"],
@@ -138,13 +140,16 @@ def judge(results: Path) -> bool:
         if not applies(scenario):
             continue
         scenarios += 1
-        for check in json.loads(report.read_text()):
+        checks = json.loads(report.read_text())
+        if not any(check["status"] == "SUCCESS" for check in checks):
+            faults.append(f"{scenario}: no check passed")
+        for check in checks:
             name = f"{scenario}/{check['id']}"
             passed += check["status"] == "SUCCESS"
             if check["status"] in ("FAILURE", "WARNING") and applies(name):
                 faults.append(f"{name}: {check.get('errorMessage') or check['description']}")
     print(*faults, f"{passed} checks of {scenarios} scenarios passed", sep="\n")
-    return scenarios > 0 and not faults
+    return scenarios >= SCENARIOS and not faults
 
 
 def main() -> None:
