@@ -11,12 +11,14 @@ mod diagrams;
 mod disk_faults;
 mod editing;
 mod http;
+mod layers;
 mod lsp;
 mod manual;
 mod mcp;
 #[cfg(unix)]
 mod panics;
 mod reference;
+mod renames;
 mod rpc;
 mod support;
 mod workbooks;

@@ -43,7 +43,7 @@ impl Peer {
         self.paths.lock().remove(uri);
         let mut path = self.path(service, uri);
         if language == LISTING_LANGUAGE && convert::local_path(uri).is_none() {
-            path.add_extension("eqn");
+            path.add_extension(stockflow_api::Format::Listing.extension());
             self.paths.lock().insert(uri.clone(), path.clone());
         }
         self.opened.lock().insert(path, uri.clone());

@@ -242,7 +242,7 @@ impl Answer<'_> {
     pub fn actions(&self, params: &CodeActionParams) -> CodeActionResponse {
         let found = self.view.analysis.actions(self.offsets(Some(params.range)));
         let mut actions: Vec<_> = found.into_iter().map(|action| self.action(action)).collect();
-        if !self.view.is_listing() {
+        if !self.view.shows_equations() {
             let title = "Open the equations";
             let arguments = vec![json!(params.text_document.uri)];
             actions.push(CodeAction {

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result, invalid, require_within};
 use rustc_hash::FxHashSet;
 use stockflow_compile::{Options, Run, Simulation};
-use stockflow_model::items::Kind;
+use stockflow_items::Kind;
 use stockflow_model::{Db, File, Names, Selection, VariableId};
 use stockflow_syntax::limits;
 

@@ -3,7 +3,8 @@
 use crate::{Disk, Problem};
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
-use stockflow_model::{Db, Diagnostic, File, FileKind, diagnostics, project};
+use stockflow_formats::{is_model_file, is_module_file};
+use stockflow_model::{Db, Diagnostic, File, FileKind, diagnostics, header, project};
 
 pub struct Checked {
     pub files: usize,
@@ -33,7 +34,7 @@ pub fn working_directory() -> PathBuf {
 /// The problems in some files and in all that those use, and that whole list of files.
 pub fn diagnose<'db>(db: &'db dyn Db, files: &[File]) -> (Vec<File>, Vec<&'db Diagnostic>) {
     let used = |root: File| &project(db, root).files;
-    let is_module = |file: &File| has_extension(file.path(db), "itmx");
+    let is_module = |file: &File| is_module_file(file.path(db));
     let mut tops: Vec<File> = files.to_vec();
     // The larger of two models that share a file holds the smaller.
     tops.sort_by_key(|file| std::cmp::Reverse(if is_module(file) { 0 } else { used(*file).len() }));
@@ -47,7 +48,7 @@ pub fn diagnose<'db>(db: &'db dyn Db, files: &[File]) -> (Vec<File>, Vec<&'db Di
         let own = if root == file { &used(file)[..] } else { &[file] };
         order.extend(own.iter().filter(|&&file| covered.insert(file)));
         let is_new = |d: &&'db Diagnostic| {
-            own.contains(&d.file) && seen.insert((d.file, d.source, &d.message))
+            own.contains(&d.file) && seen.insert((d.file, d.range, &d.message))
         };
         found.extend(diagnostics(db, root).iter().filter(is_new));
     }
@@ -72,7 +73,7 @@ pub fn walk(folder: &Path, mut enter: impl FnMut(&Path)) -> Vec<PathBuf> {
     entries
         .filter(|entry| entry.file_type().is_some_and(|own| own.is_file() || own.is_symlink()))
         .map(ignore::DirEntry::into_path)
-        .filter(|path| is_model(path))
+        .filter(|path| is_model_file(path))
         .collect()
 }
 
@@ -84,10 +85,11 @@ pub fn root_of(db: &dyn Db, file: File) -> File {
 
 /// Finding a file's user means reading its neighbours, so it is done only for what looks like a module.
 fn may_be_module(db: &dyn Db, file: File) -> bool {
-    has_extension(file.path(db), "itmx")
+    is_module_file(file.path(db))
         || project(db, file).main.is_some_and(|main| {
-            // A model's outputs also feed its own modules, and in a listing they mark its results.
-            let serves_others = main.modules(db).is_empty() && file.listing(db).is_none();
+            // A model's outputs also feed its own modules.
+            let serves_others =
+                main.modules(db).is_empty() && !header(db, file).outputs_are_results;
             let signatures = &main.scope(db).signatures;
             signatures.iter().any(|own| own.is_input || (own.is_output && serves_others))
         })
@@ -100,16 +102,8 @@ fn user_of(db: &dyn Db, module: File) -> Option<File> {
         folders.map_while(|folder| Some((folder, db.folder(folder).names(db).as_ref().ok()?)));
     let paths = listed.flat_map(|(folder, names)| names.iter().map(move |name| folder.join(name)));
     let mut models = paths
-        .filter(|path| is_model(path) && !has_extension(path, "itmx"))
+        .filter(|path| is_model_file(path) && !is_module_file(path))
         .map(|path| db.file(&path, FileKind::Model));
     let uses = |user: File, used: File| project(db, user).files.contains(&used);
     models.find(|&model| uses(model, module) && !uses(module, model))
-}
-
-fn is_model(path: &Path) -> bool {
-    ["stmx", "itmx", "xmile", "eqn"].iter().any(|extension| has_extension(path, extension))
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }

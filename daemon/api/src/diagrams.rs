@@ -8,7 +8,7 @@ use serde::Deserialize;
 use std::sync::Arc;
 use stockflow_diagram::view::{Kind, Shape};
 use stockflow_diagram::{Captions, Picture, Point, Sketch, Theme, neighbourhood, sketches};
-use stockflow_model::{Db, File, InstanceId, assembly, items, suggest};
+use stockflow_model::{Db, File, InstanceId, assembly, suggest};
 use stockflow_syntax::{Key, display_name};
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -81,16 +81,14 @@ impl Subject {
             name.rmatch_indices('.').filter(|_| assembly.local(outer, &Key::new(name)).is_none());
         let (instance, name) = dots.find_map(inner).unwrap_or((outer, name));
         let own = &assembly.instances[instance as usize];
-        let documented = |entry: stockflow_syntax::xml::Element<'_>| {
-            let text = entry.child("doc")?.text().trim().to_owned();
-            (!text.is_empty()).then(|| (Key::new(&items::name(entry)), text))
-        };
+        let documented =
+            own.model.definitions(db).iter().filter(|variable| !variable.doc.trim().is_empty());
         let captions = Captions {
-            title: if instance == 0 { &items::preamble(db, root).name } else { &own.name }
+            title: if instance == 0 { &stockflow_model::header(db, root).name } else { &own.name }
                 .to_string(),
             prefix: own.prefix.to_string(),
-            documentation: items::entries(own.model.element(db).element())
-                .filter_map(documented)
+            documentation: documented
+                .map(|variable| (variable.key.clone(), variable.doc.trim().to_owned()))
                 .collect(),
             focus: None,
         };

@@ -240,8 +240,8 @@ impl From<stockflow_compile::Error> for Error {
     }
 }
 
-impl From<stockflow_ide::Refusal> for Error {
-    fn from(refusal: stockflow_ide::Refusal) -> Error {
+impl From<stockflow_items::Refusal> for Error {
+    fn from(refusal: stockflow_items::Refusal) -> Error {
         Error::invalid(refusal.message, refusal.hint)
     }
 }

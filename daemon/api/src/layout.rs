@@ -4,6 +4,7 @@ use crate::{Control, Error, Model, Transaction};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 use stockflow_diagram::{Layout, Sketch, View, sketches};
+use stockflow_formats::{Document, Format};
 use stockflow_ide::edit::Editor;
 use stockflow_model::{Database, Db, File, InstanceId, assembly};
 use stockflow_syntax::TextEdit;
@@ -17,7 +18,7 @@ pub struct Redrawn {
 
 /// A listing has no views, and broken XML cannot be edited.
 pub fn can_hold_layout(db: &dyn Db, file: File) -> bool {
-    file.listing(db).is_none() && file.document(db).is_some_and(|own| own.errors().is_empty())
+    file.document(db).is_some_and(Document::can_hold_diagrams)
 }
 
 /// The views in the files that are `wanted`, the top model's first.
@@ -86,17 +87,25 @@ impl Model {
         control: &Control,
     ) -> Result<(String, Option<Layout>), Error> {
         let root = self.root;
+        if !self.read(|db| can_hold_layout(db, root)) {
+            return Ok((self.xml()?, None));
+        }
         let (all, measures) = self.plan_layout(|_, file| file == root, redo, control)?;
         self.read(|db| {
             let mut editor = Editor::new(db, root);
             store(&mut editor, &all)?;
             let edits = editor.finish()?.pop().map(|(_, edits)| edits).unwrap_or_default();
-            let xml = root.document(db).map_or("", |document| document.text());
-            Ok((TextEdit::apply(&edits, xml), measures))
+
+            Ok((TextEdit::apply(&edits, root.text(db)), measures))
         })
     }
 
-    pub fn xml(&self) -> String {
-        self.read(|db| self.root.document(db).map_or("", |document| document.text()).to_owned())
+    /// The model as XMILE, to which it is converted if need be.
+    pub fn xml(&self) -> Result<String, Error> {
+        let content = self.read(|db| self.root.content(db).clone());
+        match content.document().filter(|document| document.format() != Format::Xmile) {
+            Some(source) => Ok(crate::listings::to_xmile(self, source, "")?.0.text().into()),
+            None => Ok(content.text().into()),
+        }
     }
 }

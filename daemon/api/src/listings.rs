@@ -5,18 +5,22 @@ use crate::model::{empty_model, require_readable};
 use crate::{Error, Model, Problem, Transaction};
 use std::path::Path;
 use std::sync::Arc;
-use stockflow_ide::listing::{self, Renaming};
-use stockflow_model::{Code, Content, Database, Db, File, MemoryFiles, diagnostics, is_listing};
+use stockflow_formats::{Document, Format};
+use stockflow_ide::diff::{Difference, differences};
+use stockflow_ide::renamings::{self, Renaming};
+use stockflow_items::FileItems;
+use stockflow_model::{Code, Content, Database, Db, File, MemoryFiles, diagnostics};
 use stockflow_syntax::Key;
 use stockflow_syntax::equation::tokens;
 
 pub fn equations(db: &dyn Db, folder: &Path, file: File) -> Result<String, Error> {
     require_readable(db, folder, file)?;
-    Ok(file
-        .listing(db)
-        .map(|own| own.text().into())
-        .or_else(|| file.document(db).map(listing::print))
-        .unwrap_or_default())
+    Ok(file.document(db).map(Document::equations).unwrap_or_default())
+}
+
+/// A listing that belongs to no file.
+pub fn scratch_listing(db: &Database, text: String) -> File {
+    db.private_file(Path::new("equations"), Document::listing(text, FileItems::default()).into())
 }
 
 /// Makes in a model the changes that lead from `base`, which is by default its own listing, to `text`.
@@ -29,24 +33,14 @@ pub fn merge(
         equations(transaction.db(), Path::new(""), transaction.root)
     };
     let mut scratch = Database::new(Arc::new(MemoryFiles::default()));
-    let listing = |scratch: &Database, text| {
-        scratch.private_file(Path::new("equations.eqn"), Content::listing(text, String::new()))
-    };
     let is_whole = base.is_none();
-    let mut sides =
-        [base.map_or_else(|| current(transaction), Ok)?, text].map(|text| listing(&scratch, text));
+    let sides = [base.map_or_else(|| current(transaction), Ok)?, text]
+        .map(|text| scratch_listing(&scratch, text));
     require_sound(&scratch, Path::new(""), sides[1], "applied")?;
-    // Text that says nothing of the run leaves its specs as they are.
-    let [before, after] =
-        sides.map(|file| file.listing(&scratch).map_or(String::new(), |own| own.specs()));
-    if after.is_empty() && !before.is_empty() {
-        sides[1] =
-            listing(&scratch, format!("{}\n{{ TIME SPECS }}\n{before}", sides[1].text(&scratch)));
-    }
     // A rename keeps the diagram and the graphs, which a removal and an addition would not.
     for find in [
-        listing::renamed_containers as fn(&dyn Db, [File; 2]) -> Vec<Renaming>,
-        listing::renamed_variables,
+        renamings::renamed_containers as fn(&dyn Db, [File; 2]) -> Vec<Renaming>,
+        renamings::renamed_variables,
     ] {
         for renaming in find(&scratch, sides) {
             let (Some(in_base), Some(in_model)) = (
@@ -62,22 +56,19 @@ pub fn merge(
     }
     transaction.is_rename = false;
     require_meant(&scratch, sides, is_whole)?;
-    let now = listing(&scratch, current(transaction)?);
+    let now = scratch_listing(&scratch, current(transaction)?);
     let [Some(base), Some(new), Some(now)] =
-        [sides[0], sides[1], now].map(|file| file.document(&scratch))
+        [sides[0], sides[1], now].map(|file| file.items(&scratch))
     else {
         return Ok(());
     };
     transaction.edit(|editor| Ok(editor.merge_listing([base, new, now])?))?;
-    if transaction.root.listing(transaction.db()).is_none() {
-        transaction.edit(|editor| Ok(editor.draw_new(now)?))?;
-    }
-    Ok(())
+    transaction.edit(|editor| Ok(editor.draw_new(now)?))
 }
 
 /// Refuses the removals that are more likely a slip.
 fn require_meant(db: &dyn Db, sides: [File; 2], is_whole: bool) -> Result<(), Error> {
-    let (removed, text) = (listing::removed_variables(db, sides), sides[1].text(db));
+    let (removed, text) = (renamings::removed_variables(db, sides), sides[1].text(db));
     if is_whole
         && removed.len() > 3
         && 2 * removed.len() > stockflow_model::Names::new(db, sides[0]).variables().count()
@@ -113,74 +104,71 @@ fn require_sound(db: &dyn Db, folder: &Path, file: File, verb: &str) -> Result<(
     if faults.is_empty() { Ok(()) } else { Err(Error::from_problems(verb, faults)) }
 }
 
-/// A model's bytes in the syntax that `target` calls for, with notes on what was assumed.
+/// A model's bytes in the format that `target` calls for, with notes on what was assumed.
 ///
 /// A listing that would not give the same numbers is refused, unless `lossy` is set.
 pub fn convert(model: &Model, target: &Path, lossy: bool) -> Result<(Vec<u8>, Vec<String>), Error> {
-    let folder = &model.shown_from;
-    let source = model.root;
-    let (origin, content, text) = model.read(|db| {
-        require_sound(db, folder, source, "converted")?;
-        let is_other = source.listing(db).is_some() != is_listing(target);
-        Ok::<_, Error>((
-            source.path(db).to_owned(),
-            source.content(db).clone(),
-            is_other.then(|| equations(db, folder, source)).transpose()?,
-        ))
+    let content = model.read(|db| {
+        require_sound(db, &model.shown_from, model.root, "converted")?;
+        Ok::<_, Error>(model.root.content(db).clone())
     })?;
-    let Some(text) = text else { return Ok((content.to_bytes(), Vec::new())) };
-    if let Content::Listing(listing) = &content {
-        let mut notes: Vec<String> = listing
-            .assumed()
-            .iter()
-            .map(|spec| format!("the listing lacks a run spec, so `{spec}` is assumed"))
-            .collect();
-        let mut db = Database::new(model.disk.clone());
-        let root = db.private_file(
-            &origin.with_extension("stmx"),
-            empty_model(&target.file_stem().unwrap_or_default().to_string_lossy())?,
-        );
-        let mut transaction = Transaction::new(&mut db, root);
-        let main = listing.document().root().and_then(|own| own.child("model")?.attribute("name"));
-        transaction.edit(|editor| Ok(editor.start_from_listing(main.as_deref())?))?;
-        merge(&mut transaction, text, None)?;
-        transaction.edit(|editor| Ok(editor.sync_connectors()?))?;
-        let errors = diagnostics(transaction.db(), root).iter().filter(|own| own.stops_a_run());
-        notes.extend(
-            errors.take(5).map(|own| format!("the model does not run yet: {}", own.message)),
-        );
-        transaction.lay_out()?;
-        return Ok((root.content(transaction.db()).to_bytes(), notes));
+    match (content.document(), Format::of(target)) {
+        (Some(source), format @ Format::Xmile) if source.format() != format => {
+            let (content, notes) =
+                to_xmile(model, source, &target.file_stem().unwrap_or_default().to_string_lossy())?;
+            Ok((content.to_bytes(), notes))
+        }
+        (Some(source), format @ Format::Listing) if source.format() != format => {
+            to_listing(model, lossy)
+        }
+        _ => Ok((content.to_bytes(), Vec::new())),
     }
-    let copy = model.write(|db| {
-        db.private_file(
-            &origin.with_extension("eqn"),
-            Content::listing(text.clone(), String::new()),
-        )
-    });
-    let lost = model.read(|db| stockflow_ide::diff::differences(db, source, copy));
+}
+
+pub(crate) fn to_xmile(
+    model: &Model,
+    source: &Document,
+    name: &str,
+) -> Result<(Content, Vec<String>), Error> {
+    let assumed = |spec| format!("the listing lacks a run spec, so `{spec}` is assumed");
+    let mut notes: Vec<String> = source.assumptions().iter().map(assumed).collect();
+    let path = model.read(|db| model.root.path(db).with_extension(Format::Xmile.extension()));
+    let mut db = Database::new(model.disk.clone());
+    let root = db.private_file(&path, empty_model(name)?);
+    let mut transaction = Transaction::new(&mut db, root);
+    transaction.edit(|editor| Ok(editor.start_from_listing(source.items())?))?;
+    merge(&mut transaction, source.equations(), None)?;
+    transaction.edit(|editor| Ok(editor.sync_connectors()?))?;
+    let errors = diagnostics(transaction.db(), root).iter().filter(|problem| problem.stops_a_run());
+    notes.extend(
+        errors.take(5).map(|error| format!("the model does not run yet: {}", error.message)),
+    );
+    transaction.lay_out()?;
+    Ok((root.content(transaction.db()).clone(), notes))
+}
+
+fn to_listing(model: &Model, lossy: bool) -> Result<(Vec<u8>, Vec<String>), Error> {
+    let text = model.read(|db| equations(db, &model.shown_from, model.root))?;
+    let listing = Content::from(Document::listing(text.clone(), FileItems::default()));
+    let copy = model.write(|db| db.private_file(model.root.path(db), listing));
+    let lost = model.read(|db| differences(db, model.root, copy));
     model.write(|db| db.discard(copy));
-    let name = |own: &stockflow_ide::diff::Difference| {
+    // What a lost macro or a lost value's source holds goes without saying.
+    let macros = lost.iter().filter(|difference| difference.kind == "macro");
+    let prefixes: Vec<String> =
+        macros.map(|lost| stockflow_syntax::underscored(&lost.name) + ".").collect();
+    let is_implied = |difference: &&Difference| {
+        prefixes.iter().any(|prefix| difference.name.starts_with(prefix))
+            || difference.is_of_value_in_force()
+    };
+    let describe = |Difference { kind, name, field, .. }: &Difference| {
         format!(
-            "the {} `{}`{}",
-            own.kind,
-            own.name,
-            own.field.as_ref().map_or(String::new(), |field| format!(" ({field})"))
+            "the {kind} `{name}`{}",
+            field.as_ref().map_or(String::new(), |field| format!(" ({field})"))
         )
     };
-    let lost: Vec<String> = lost
-        .iter()
-        .filter(|own| {
-            !lost.iter().any(|other| {
-                other.kind == "macro"
-                    && own
-                        .name
-                        .starts_with(&format!("{}.", stockflow_ide::underscored(&other.name)))
-            })
-        })
-        .take(5)
-        .map(name)
-        .collect();
+    let lost: Vec<String> =
+        lost.iter().filter(|difference| !is_implied(difference)).take(5).map(describe).collect();
     if !lost.is_empty() && !lossy {
         return Err(Error::invalid(
             format!("a listing cannot express {}", lost.join(", ")),

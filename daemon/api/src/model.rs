@@ -6,7 +6,7 @@ use crate::{Disk, Error, Problem};
 use parking_lot::{Mutex, RwLock};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use stockflow_ide::edit::new_model;
+use stockflow_formats::new_file;
 use stockflow_model::{Code, Content, Database, Db, File, FileKind, diagnostics};
 
 /// Any number of threads may read it at once. An edit waits for them.
@@ -109,5 +109,5 @@ pub(crate) fn require_readable(db: &dyn Db, folder: &Path, file: File) -> Result
 }
 
 pub fn empty_model(name: &str) -> Result<Content, Error> {
-    Ok(Content::from_text(Path::new(""), new_model(name, &uuid::Uuid::new_v4().to_string())?))
+    Ok(Content::from_text(Path::new(""), new_file(name, &uuid::Uuid::new_v4().to_string())?))
 }

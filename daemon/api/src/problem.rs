@@ -45,8 +45,8 @@ impl Problem {
     pub fn new(db: &dyn Db, root: &Path, diagnostic: &Diagnostic, encoding: Encoding) -> Problem {
         let (lines, path) = (Lines::new(db, diagnostic.file, encoding), diagnostic.file.path(db));
         let (start, end) =
-            (lines.position(diagnostic.source.start()), lines.position(diagnostic.source.end()));
-        let (text, fault) = (lines.text, Range::<usize>::from(diagnostic.source));
+            (lines.position(diagnostic.range.start()), lines.position(diagnostic.range.end()));
+        let (text, fault) = (lines.text, Range::<usize>::from(diagnostic.range));
         let line = lines.line(start.line).map_or(fault.start..fault.start, Range::<usize>::from);
         let fault = fault.start.min(line.end)
             ..text.floor_char_boundary(fault.end.min(line.end).min(fault.start + 4 * MARGIN));
@@ -62,7 +62,7 @@ impl Problem {
                 .subject
                 .as_deref()
                 .filter(|name| !name.is_empty())
-                .map(stockflow_ide::underscored),
+                .map(stockflow_syntax::underscored),
             file: path.strip_prefix(root).unwrap_or(path).display().to_string(),
             line: start.line + 1,
             column: start.column + 1,

@@ -5,7 +5,7 @@ use crate::disk::require_replaceable;
 use crate::{Error, Model, fingerprint, listings};
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
-use stockflow_model::{Content, Database, Db, File, FileSystem, Stamp, items, project};
+use stockflow_model::{Content, Database, Db, File, FileSystem, Stamp, header, project};
 
 /// Files as they were on disk when they were last read or written.
 pub type Seen = FxHashMap<PathBuf, Option<Stamp>>;
@@ -80,10 +80,7 @@ impl Model {
             ));
         }
         let mut warnings = compatibility::warnings(db, root);
-        let has_data = items::preamble(db, root)
-            .data
-            .as_ref()
-            .is_some_and(|data| data.element().child("import").is_some());
+        let has_data = !header(db, root).imports.is_empty();
         if path.parent() != root.path(db).parent() && (has_data || !modules.is_empty()) {
             warnings.push(
                 "the model is saved in another folder, without its module and data files".into(),

@@ -60,7 +60,7 @@ pub fn resource(session: &Session, uri: &str) -> Result<(String, &'static str), 
         session.in_workspace(Some(workspace), |workspace| {
             let loaded = workspace.models.get(id).ok_or_else(|| model_not_found(Some(id)))?;
             loaded.refresh(&session.service);
-            Ok((loaded.model.xml(), XML))
+            Ok((loaded.model.xml()?, XML))
         })
     };
     match parts.iter().map(|part| &**part).collect::<Vec<_>>()[..] {

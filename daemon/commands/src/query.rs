@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stockflow_api::paging::{Page, Paging};
 use stockflow_api::{Error, Problem, checking};
-use stockflow_model::items::{Field, Kind};
+use stockflow_items::{Field, Kind};
 use stockflow_model::{Db, Diagnostic, FileKind, VariableId, diagnostics, inferred_units};
 use stockflow_syntax::Key;
 use stockflow_workspace::{Session, Target};
@@ -131,12 +131,12 @@ impl Query {
             let groups = assembly
                 .instances
                 .iter()
-                .flat_map(|own| own.model.groups(db).map(|group| (own.model, group)));
+                .flat_map(|own| own.model.groups(db).iter().map(|group| (own.model, group)));
             groups.filter(|(_, group)| Key::new(&group.name) == Key::new(name))
         });
         let members: FxHashSet<_> = groups
             .flat_map(|(model, group)| {
-                group.members.into_iter().map(move |member| (model, member.key))
+                group.members.iter().map(move |member| (model, member.key.clone()))
             })
             .collect();
         let is_submodel = |name: &String| {
@@ -171,11 +171,11 @@ impl Query {
                 Sort::Stock => own.kind == Kind::Stock,
                 Sort::Flow => own.kind == Kind::Flow,
                 Sort::Aux => matches!(own.kind, Kind::Aux | Kind::Table),
-                Sort::Table => own.has_table,
+                Sort::Table => own.has_table(),
                 Sort::Constant => {
                     let formulas = flat.checked(id).field(Field::Value);
                     own.kind == Kind::Aux
-                        && !own.has_table
+                        && !own.has_table()
                         && assembly.link(id).is_none()
                         && !formulas.is_empty()
                         && formulas.iter().all(|formula| formula.expr.literal().is_some())
@@ -184,7 +184,7 @@ impl Query {
             let has_text = |text: &String| {
                 let holds = |own: &str| Key::new(own).as_str().contains(Key::new(text).as_str());
                 own.equations.iter().any(|equation| holds(&equation.text))
-                    || reader.element(id).child("doc").is_some_and(|doc| holds(&doc.text()))
+                    || holds(&reader.flat.definition(id).doc)
             };
             !instance.is_macro
                 && self.kind.is_none_or(is_sort)

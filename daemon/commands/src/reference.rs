@@ -3,6 +3,7 @@
 use crate::COMMANDS;
 use serde_json::Value;
 use stockflow_api::ErrorCode;
+use stockflow_formats::example;
 use stockflow_model::Code;
 use stockflow_model::builtins::{self, Builtin, Lowering};
 use stockflow_syntax::equation::BinaryOp;
@@ -37,8 +38,13 @@ fn equations_page() -> String {
             operators.iter().map(|operator| format!("`{}`", operator.symbol())).collect();
         format!("| {} |\n", symbols.join(" "))
     };
-    let levels: String =
-        BinaryOp::ALL.chunk_by(|a, b| a.precedence() == b.precedence()).map(level).collect();
+    let levels: String = BinaryOp::ALL
+        .chunk_by(|a, b| {
+            stockflow_syntax::Dialect::Stella.precedence(*a)
+                == stockflow_syntax::Dialect::Stella.precedence(*b)
+        })
+        .map(level)
+        .collect();
     format!(
         "{GENERATED}\n\n{}\n| Operators, from the loosest to the tightest |\n|---|\n{levels}",
         include_str!("equations.md")
@@ -86,9 +92,9 @@ fn diagnostics_page() -> String {
         format!(
             "\n## `{name}` ({severity})\n\n{} {}\n\n```{}\n{}\n```\n",
             code.explanation(),
-            code.hint(),
-            if code.example().starts_with('<') { "xml" } else { "text" },
-            code.example()
+            stockflow_formats::Format::Xmile.hint(*code),
+            if example(*code).starts_with('<') { "xml" } else { "text" },
+            example(*code)
         )
     };
     let sections: String = Code::ALL.iter().map(section).collect();
@@ -152,5 +158,5 @@ fn commands_page() -> String {
 
 /// Each diagnostic's code, and the XML that its section shows.
 pub fn diagnostic_examples() -> impl Iterator<Item = (&'static str, &'static str)> {
-    Code::ALL.iter().map(|code| (code.as_str(), code.example()))
+    Code::ALL.iter().map(|code| (code.as_str(), example(*code)))
 }

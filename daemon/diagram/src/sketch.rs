@@ -4,7 +4,7 @@ use crate::layout::lay_out;
 use crate::measure::{Layout, measure};
 use crate::view::{self, Structure, View};
 use std::sync::{Arc, OnceLock};
-use stockflow_model::{Db, Model};
+use stockflow_model::{Db, Model, Views, views};
 use stockflow_syntax::Key;
 
 /// A view as its file has it. It holds nothing of the database, so laying it out delays nobody.
@@ -23,14 +23,14 @@ impl PartialEq for Sketch {
 
 /// Stays equal while only numbers, units and documentation change.
 #[salsa::tracked]
-fn views<'db>(db: &'db dyn Db, model: Model<'db>) -> Vec<View> {
-    view::read(&Structure::new(db, model), Some(model.element(db).element()))
+fn unfinished<'db>(db: &'db dyn Db, model: Model<'db>) -> Vec<View> {
+    view::read(&Structure::new(db, model), views(db, model))
 }
 
 /// One for each view, and at least one. Each keeps its layout until structure or positions change.
 #[salsa::tracked(returns(deref))]
 pub fn sketches<'db>(db: &'db dyn Db, model: Model<'db>) -> Vec<Arc<Sketch>> {
-    views(db, model).iter().map(|view| Arc::new(Sketch::new(view.clone()))).collect()
+    unfinished(db, model).iter().map(|view| Arc::new(Sketch::new(view.clone()))).collect()
 }
 
 /// What is within `depth` steps of a variable or a module, to be laid out afresh.
@@ -42,7 +42,7 @@ pub fn neighbourhood<'db>(
 ) -> Option<Sketch> {
     let structure = Structure::new(db, model);
     let part = structure.around(*structure.places.get(of)?, depth);
-    view::read(&part, None).pop().map(Sketch::new)
+    view::read(&part, &Views::default()).pop().map(Sketch::new)
 }
 
 impl Sketch {

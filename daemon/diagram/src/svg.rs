@@ -4,7 +4,7 @@ use crate::font;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::fmt::{self, Display, Write};
-use stockflow_syntax::xml::{escape_attribute, is_allowed};
+use stockflow_syntax::is_text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Picture {
@@ -55,7 +55,12 @@ impl Display for Number {
 
 /// Safe in an attribute and between tags.
 pub fn escape(text: &str) -> String {
-    escape_attribute(&text.replace(|c| !is_allowed(c), "\u{fffd}")).replace('>', "&gt;")
+    let text = text.replace(|c| !is_text(c), "\u{fffd}");
+    quick_xml::escape::partial_escape(&text)
+        .replace('"', "&quot;")
+        .replace('\n', "&#10;")
+        .replace('\r', "&#13;")
+        .replace('\t', "&#9;")
 }
 
 /// Path data for straight lines through the points.

@@ -1,16 +1,14 @@
 //! What differs between two models in meaning. Layout, order, letter case and spacing do not count.
 
-use crate::underscored;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
-use stockflow_model::items::{self, Field, Kind, Store};
-use stockflow_model::specs::Method;
-use stockflow_model::{Db, File, Flat, VariableId, specs};
+use stockflow_items::{Field, Import, Kind, Method, Name, Store};
+use stockflow_model::imports::Replacement;
+use stockflow_model::{Db, File, Flat, Supply, VariableId, header, specs};
 use stockflow_syntax::equation::{Token, tokens};
-use stockflow_syntax::xml::Element;
-use stockflow_syntax::{Key, Path};
+use stockflow_syntax::{Key, Number, Path, equation_spelling, underscored};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Difference {
@@ -23,17 +21,26 @@ pub struct Difference {
     pub after: Option<String>,
 }
 
+const VALUE_IN_FORCE: &str = "value in force";
+
+impl Difference {
+    /// Whether it is in what an import or a control puts in an equation's place.
+    pub fn is_of_value_in_force(&self) -> bool {
+        self.field.as_ref().is_some_and(|field| field.starts_with(VALUE_IN_FORCE))
+    }
+}
+
 impl std::fmt::Display for Difference {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Difference { change, kind, name, field, before, after } = self;
-        let [old, new] = [before, after].map(|own| own.as_deref().unwrap_or("(none)"));
+        let [old, new] = [before, after].map(|text| text.as_deref().unwrap_or("(none)"));
         match (*change, field) {
             ("renamed", _) => write!(f, "~ {kind} {old} is now {new}"),
             (_, Some(field)) => write!(f, "~ {kind} {name}, {field}: {old} -> {new}"),
             ("added", _) => write!(
                 f,
                 "+ {kind} {name}{}",
-                after.as_ref().map_or(String::new(), |own| format!(" = {own}"))
+                after.as_ref().map_or(String::new(), |equation| format!(" = {equation}"))
             ),
             _ => write!(f, "- {kind} {name}"),
         }
@@ -62,16 +69,21 @@ fn flag(is_on: bool) -> String {
     if is_on { "true".into() } else { String::new() }
 }
 
-fn variable(flat: &Flat<'_>, id: VariableId, element: Element<'_>) -> Item {
-    let (own, mut fields) = (flat.definition(id), IndexMap::new());
+fn points_text(table: &stockflow_model::Table) -> String {
+    let points: Vec<String> = table.points().map(|(x, y)| format!("({x}, {y})")).collect();
+    format!("{:?} {}", table.interpolation, points.join(" "))
+}
+
+fn variable(flat: &Flat<'_>, id: VariableId) -> Item {
+    let definition = flat.definition(id);
+    let mut fields = IndexMap::new();
     let subscript = |element: Option<u32>| {
         element.map_or(String::new(), |nth| {
-            format!("[{}]", Key::new(&own.elements[nth as usize].replace(", ", ",")))
+            format!("[{}]", Key::new(&definition.elements[nth as usize].replace(", ", ",")))
         })
     };
     // What leaves a conveyor has only a dummy equation.
-    for equation in
-        own.equations.iter().filter(|_| flat.wiring.supply(id) != stockflow_model::Supply::Store)
+    for equation in definition.given_equations().filter(|_| flat.wiring.supply(id) != Supply::Store)
     {
         let field = match equation.field {
             Field::Value => "equation".into(),
@@ -80,72 +92,69 @@ fn variable(flat: &Flat<'_>, id: VariableId, element: Element<'_>) -> Item {
         };
         fields.insert(field + &subscript(equation.element), one_line(&equation.text));
     }
-    for (element, table) in &own.tables {
-        let points: Vec<String> = table.points().map(|(x, y)| format!("({x}, {y})")).collect();
-        fields.insert(
-            format!("graph{}", subscript(*element)),
-            format!("{:?} {}", table.interpolation, points.join(" ")),
+    for graph in &definition.graphs {
+        fields.extend(
+            graph
+                .table()
+                .ok()
+                .map(|table| (format!("graph{}", subscript(graph.element)), points_text(&table))),
         );
     }
-    let list = |names: &[items::Reference]| {
-        names
-            .iter()
-            .map(|own| stockflow_syntax::equation_spelling(&own.spelling))
-            .collect::<Vec<_>>()
-            .join(", ")
+    for (element, replacement, _) in flat.replaced(id) {
+        let value = match replacement {
+            Replacement::Constant(Number(value)) | Replacement::Overwrite(Number(value)) => {
+                value.to_string()
+            }
+            Replacement::Series(table, reading) => format!("{reading:?} {}", points_text(table)),
+            Replacement::Points(_) | Replacement::Table(_) => {
+                flat.table(id, element).map_or(String::new(), |table| points_text(&table))
+            }
+        };
+        let subscript = flat.environment.subscript(&flat.checked(id).dimensions, element);
+        fields.insert(format!("{VALUE_IN_FORCE}{}", subscript.to_lowercase()), value);
+    }
+    let list = |names: &[Name]| {
+        names.iter().map(|name| equation_spelling(&name.spelling)).collect::<Vec<_>>().join(", ")
     };
-    let kind = match own.kind {
-        Kind::Stock => own.store.tag().unwrap_or("stock"),
+    let kind = match definition.kind {
+        Kind::Stock => definition.store.noun().unwrap_or("stock"),
         Kind::Flow => "flow",
         _ => "aux",
     };
-    let options = match own.store {
-        Store::Conveyor(options) | Store::Oven(options) => format!("{options:?}"),
-        _ => String::new(),
-    };
+    let leak = definition.leak.map(|leak| {
+        format!(
+            "from {} to {}{}",
+            leak.zone.0.0,
+            leak.zone.1.0,
+            if leak.integers { ", whole" } else { "" }
+        )
+    });
+    let spread =
+        (definition.spread != Default::default()).then(|| format!("{:?}", definition.spread));
     let others = [
         ("kind", kind.into()),
-        ("dimensions", list(&own.dimensions)),
-        ("units", one_line(&own.units)),
-        ("inflows", list(&own.inflows)),
-        ("outflows", list(&own.outflows)),
-        ("non-negative", flag(flat.is_non_negative(id) && own.store == Store::Reservoir)),
-        ("options", options),
+        ("dimensions", list(&definition.dimensions)),
+        ("units", one_line(&definition.units)),
+        ("inflows", list(&definition.inflows)),
+        ("outflows", list(&definition.outflows)),
+        ("non-negative", flag(flat.is_non_negative(id) && definition.store == Store::Reservoir)),
         (
-            "leak",
-            own.leak.map_or(String::new(), |leak| {
-                format!(
-                    "from {} to {}{}",
-                    leak.zone.0.0,
-                    leak.zone.1.0,
-                    if leak.integers { ", whole" } else { "" }
-                )
-            }),
+            "options",
+            definition.store.options().map_or(String::new(), |options| format!("{options:?}")),
         ),
-        (
-            "spread",
-            if own.spread == Default::default() {
-                String::new()
-            } else {
-                format!("{:?}", own.spread)
-            },
-        ),
-        ("overflow", flag(own.is_overflow)),
-        ("flow concept", flag(own.flow_concept && own.kind == Kind::Aux)),
+        ("leak", leak.unwrap_or_default()),
+        ("spread", spread.unwrap_or_default()),
+        ("overflow", flag(definition.is_overflow)),
+        ("flow concept", flag(definition.flow_concept && definition.kind == Kind::Aux)),
         (
             "source",
             flat.assembly
                 .link(id)
                 .map_or(String::new(), |source| underscored(&flat.assembly.label(source))),
         ),
-        ("doc", element.child("doc").map_or(String::new(), |doc| one_line(&doc.text()))),
+        ("doc", one_line(&definition.doc)),
     ];
-    fields.extend(
-        others
-            .into_iter()
-            .filter(|(_, text)| !text.is_empty())
-            .map(|(field, text)| (field.into(), text)),
-    );
+    fields.extend(given(others));
     Item {
         kind,
         name: underscored(&flat.assembly.label(id)),
@@ -154,74 +163,94 @@ fn variable(flat: &Flat<'_>, id: VariableId, element: Element<'_>) -> Item {
     }
 }
 
+fn given<'a>(
+    fields: impl IntoIterator<Item = (&'a str, String)>,
+) -> impl Iterator<Item = (String, String)> {
+    fields
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(field, text)| (field.into(), text))
+}
+
+fn run_specs(db: &dyn Db, root: File) -> Vec<(&'static str, String)> {
+    let specs = specs::specs(db, root);
+    let written = specs::written(db, root).map(|(written, _)| written.clone()).unwrap_or_default();
+    let [start, stop, dt] =
+        [written.start, written.stop, written.dt].map(|time| one_line(&time.unwrap_or_default()));
+    let dt = if specs.dt_is_reciprocal { format!("1/({dt})") } else { dt };
+    vec![
+        ("start", start),
+        ("stop", stop),
+        ("dt", specs.literal_dt().map_or(dt, |dt| dt.to_string())),
+        ("instantaneous flows", flag(specs.instantaneous_flows && specs.method != Method::Euler)),
+        ("method", specs.method.as_str().into()),
+        (
+            "save interval",
+            specs.save_interval.map_or(String::new(), |interval| interval.0.to_string()),
+        ),
+        ("time units", specs::time_units(db, root).to_string()),
+    ]
+}
+
+fn import_fields(import: &Import) -> Vec<(&'static str, String)> {
+    vec![
+        ("enabled", import.is_enabled.to_string()),
+        ("worksheet", import.worksheet.as_deref().unwrap_or_default().into()),
+        ("horizontal", flag(import.is_horizontal)),
+        ("on demand", flag(import.is_on_demand)),
+        ("overwrite", import.overwrites.to_string()),
+        ("time-varying", flag(import.varies_in_time)),
+    ]
+}
+
 /// Variables are under keys that start with `true`.
 fn items(db: &dyn Db, root: File) -> Items {
-    let (flat, mut all) = (Flat::new(db, root), Items::new());
-    let mut other = |kind: &'static str, name: &str, fields: Vec<(&str, String)>| {
-        let fields = fields
-            .into_iter()
-            .filter(|(_, text)| !text.is_empty())
-            .map(|(field, text)| (field.into(), text))
-            .collect();
-        all.insert(
-            (false, Key::new(&format!("{kind} {name}"))),
-            Item { kind, name: name.into(), prefix: Key::default(), fields },
-        );
-    };
-    let (own, preamble) = (flat.specs, items::preamble(db, root));
-    let time = |tag| one_line(&specs::written(db, root, tag).unwrap_or_default());
-    let dt = || if own.dt_is_reciprocal { format!("1/({})", time("dt")) } else { time("dt") };
-    let specs = vec![
-        ("start", time("start")),
-        ("stop", time("stop")),
-        ("dt", own.literal_dt().map_or_else(dt, |dt| dt.to_string())),
-        ("instantaneous flows", flag(own.instantaneous_flows && own.method != Method::Euler)),
-        ("method", own.method.as_str().into()),
-        ("save interval", own.save_interval.map_or(String::new(), |own| own.0.to_string())),
-        ("time units", specs::time_units(db, root).to_string()),
-    ];
-    other("run", "specs", specs);
-    for own in &flat.environment.dimensions {
-        let elements = if own.elements.is_empty() {
-            own.len.to_string()
-        } else {
-            own.elements.iter().map(|own| underscored(own)).collect::<Vec<_>>().join(", ")
+    let flat = Flat::new(db, root);
+    let mut all = Items::new();
+    let mut add = |kind: &'static str, name: &str, fields: Vec<(&str, String)>| {
+        let item = Item {
+            kind,
+            name: name.into(),
+            prefix: Key::default(),
+            fields: given(fields).collect(),
         };
-        other("dimension", &own.name, vec![("elements", elements)]);
+        all.insert((false, Key::new(&format!("{kind} {name}"))), item);
+    };
+    add("run", "specs", run_specs(db, root));
+    for dimension in &flat.environment.dimensions {
+        let names: Vec<String> =
+            dimension.elements.iter().map(|element| underscored(element)).collect();
+        let elements = if names.is_empty() { dimension.len.to_string() } else { names.join(", ") };
+        add("dimension", &dimension.name, vec![("elements", elements)]);
     }
-    let attribute =
-        |element: Element<'_>, name| element.attribute(name).unwrap_or_default().into_owned();
-    for link in preamble.data.iter().flat_map(|data| data.element().children_named("import")) {
-        other(
-            "import",
-            &attribute(link, "resource"),
-            ["enabled", "worksheet", "orientation", "frequency", "overwrite", "timevarying"]
-                .map(|name| (name, attribute(link, name)))
-                .into(),
+    for import in &header(db, root).imports {
+        add("import", &import.resource, import_fields(import));
+    }
+    for control in &header(db, root).controls {
+        add(
+            "control",
+            &control.target,
+            vec![("value", control.value.as_deref().unwrap_or_default().into())],
         );
-    }
-    for control in preamble.controls.iter().flat_map(|controls| controls.element().children()) {
-        other("control", &items::name(control), vec![("value", attribute(control, "value"))]);
     }
     for instance in flat.assembly.instances.iter().skip(1) {
-        let parameters = instance.model.element(db).element().children_named("parm");
-        let parameters: Vec<String> = parameters.map(|own| underscored(&own.text())).collect();
-        other(
-            if instance.is_macro { "macro" } else { "submodel" },
+        let parameters = instance
+            .model
+            .definitions(db)
+            .iter()
+            .filter(|variable| variable.kind == Kind::MacroParameter);
+        let parameters: Vec<String> =
+            parameters.map(|parameter| underscored(&parameter.name)).collect();
+        let kind = if instance.is_macro { "macro" } else { "submodel" };
+        add(
+            kind,
             instance.prefix.trim_end_matches('.'),
             vec![("parameters", parameters.join(", "))],
         );
     }
-    for instance in &flat.assembly.instances {
-        let entries = items::entries(instance.model.element(db).element())
-            .filter(|entry| items::is_variable(entry.name(), instance.is_macro));
-        let variables = instance
-            .variables
-            .clone()
-            .zip(entries)
-            .map(|(id, element)| variable(&flat, id, element));
-        all.extend(variables.map(|item| ((true, Key::new(&item.name)), item)));
-    }
+    all.extend(
+        flat.ids().map(|id| variable(&flat, id)).map(|item| ((true, Key::new(&item.name)), item)),
+    );
     all
 }
 
@@ -231,20 +260,13 @@ impl Item {
         let text = self.fields.get(field)?;
         let word = |(token, range): (Token, std::ops::Range<usize>)| match (token, &text[range]) {
             (Token::Name, name) => {
-                let own = Path::new(name).joined();
+                let key = Path::new(name).joined();
                 let local = renames
-                    .get(&Key::new(&format!("{}{own}", self.prefix)))
+                    .get(&Key::new(&format!("{}{key}", self.prefix)))
                     .filter(|_| field != "source");
                 let local = local.and_then(|new| new.as_str().strip_prefix(self.prefix.as_str()));
-                local
-                    .unwrap_or(
-                        renames
-                            .get(&own)
-                            .filter(|_| field == "source" || name.contains('.'))
-                            .unwrap_or(&own)
-                            .as_str(),
-                    )
-                    .to_owned()
+                let foreign = renames.get(&key).filter(|_| field == "source" || name.contains('.'));
+                local.unwrap_or(foreign.unwrap_or(&key).as_str()).to_owned()
             }
             (Token::Number, number) => {
                 number.parse::<f64>().map_or(number.into(), |value| value.to_string())
@@ -271,12 +293,13 @@ impl Item {
 
 /// A variable that went and one that came are the same if they, and no others, are alike in all else.
 fn renames(old: &Items, new: &Items) -> Renames {
-    let (mut renames, none) = (Renames::default(), Renames::default());
+    let mut renames = Renames::default();
+    let none = Renames::default();
     // Each round finds those whose equations read the ones found before.
     for _ in 0..4 {
         let mut alike: FxHashMap<_, [Vec<&Key>; 2]> = FxHashMap::default();
-        for (side, (own, other)) in [(old, new), (new, old)].into_iter().enumerate() {
-            for (key, item) in own.iter().filter(|(key, _)| key.0 && !other.contains_key(*key)) {
+        for (side, (items, other)) in [(old, new), (new, old)].into_iter().enumerate() {
+            for (key, item) in items.iter().filter(|(key, _)| key.0 && !other.contains_key(*key)) {
                 alike.entry(item.fingerprint([&renames, &none][side])).or_default()[side]
                     .push(&key.1);
             }
@@ -288,8 +311,11 @@ fn renames(old: &Items, new: &Items) -> Renames {
 }
 
 pub fn differences(db: &dyn Db, before: File, after: File) -> Vec<Difference> {
-    let (old, mut new) = (items(db, before), items(db, after));
-    let (renames, none, mut all) = (renames(&old, &new), Renames::default(), Vec::new());
+    let old = items(db, before);
+    let mut new = items(db, after);
+    let renames = renames(&old, &new);
+    let none = Renames::default();
+    let mut all = Vec::new();
     let difference = |change,
                       item: &Item,
                       field: Option<&String>,

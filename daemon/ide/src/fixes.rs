@@ -1,14 +1,13 @@
 //! Quick fixes for diagnostics.
 
-use crate::edit::{Editor, Expression, VariableSpec};
-use crate::{Change, Result, refusal};
+use crate::edit::{Editor, Synced, remove_part};
+use crate::{Change, Result};
 use std::cell::OnceCell;
-use stockflow_model::items::Kind;
+use stockflow_items::{Definition, Field, Id, Item, Kind, Part, Refusal};
 use stockflow_model::{
     Code, Db, Diagnostic, File, Flat, Model, VariableId, derived_units, project,
 };
-use stockflow_syntax::xml::Element;
-use stockflow_syntax::{Key, Path, TextEdit, display_name};
+use stockflow_syntax::{Key, Path, display_name};
 
 pub struct Fix {
     pub title: String,
@@ -19,10 +18,10 @@ enum Action {
     Replace(String),
     Create(Kind, String),
     Connect(VariableId),
-    SetUnits(VariableId, String),
+    SetUnits(String),
     Delete(Key),
-    /// The innermost element at the problem that has this tag.
-    Remove(&'static str),
+    /// The item that the problem is in, or the entry of its list.
+    Remove,
 }
 
 pub struct Fixer<'db> {
@@ -50,109 +49,93 @@ impl<'db> Fixer<'db> {
             .local(assembly.first_of(self.model(problem)?)?, &Key::new(problem.subject.as_ref()?))
     }
 
-    fn element(&self, problem: &Diagnostic) -> Option<Element<'db>> {
-        problem.file.document(self.db)?.elements_at(problem.range.start()).pop()
-    }
-
     /// The likeliest first.
     pub fn fixes(&self, problem: &Diagnostic) -> Vec<Fix> {
-        let fix = |title: String, action| Fix { title, action };
-        let suggested = problem
-            .suggestion
-            .clone()
-            .map(|name| fix(format!("Change to `{name}`"), Action::Replace(name)));
-        let remove = |what: &str, tag| Some(fix(format!("Remove the {what}"), Action::Remove(tag)));
-        let own = || match problem.code {
+        let suggested = problem.suggestion.clone().map(|name| Fix {
+            title: format!("Change to `{name}`"),
+            action: Action::Replace(name),
+        });
+        let particular = self.particular(problem).map(|(title, action)| Fix { title, action });
+        suggested.into_iter().chain(particular).collect()
+    }
+
+    fn particular(&self, problem: &Diagnostic) -> Option<(String, Action)> {
+        let items = problem.file.items(self.db)?;
+        let part = problem.site.part;
+        let remove = |what: &str| (format!("Remove the {what}"), Action::Remove);
+        Some(match problem.code {
             Code::UndefinedVariable | Code::UnresolvedQuotedReference => {
-                let written = stockflow_syntax::xml::unescape(
-                    &problem.file.document(self.db)?.text()[problem.range],
-                );
+                let text = items.text(problem.item, part)?;
+                let written = problem.site.range.map_or(text, |range| &text[range]);
                 let name =
-                    Path::new(&written).qualifiers().is_empty().then(|| display_name(&written))?;
-                let (kind, noun) = if problem.path.ends_with("flow") {
-                    (Kind::Flow, "flow")
-                } else {
-                    (Kind::Aux, "auxiliary")
-                };
-                Some(fix(format!("Create the {noun} `{name}`"), Action::Create(kind, name.into())))
+                    Path::new(written).qualifiers().is_empty().then(|| display_name(written))?;
+                let is_flow = matches!(part, Part::Inflow(_) | Part::Outflow(_));
+                let (kind, noun) =
+                    if is_flow { (Kind::Flow, "flow") } else { (Kind::Aux, "auxiliary") };
+                (format!("Create the {noun} `{name}`"), Action::Create(kind, name.into()))
             }
-            Code::MissingConnection => Some(fix(
-                "Add the missing connectors".into(),
-                Action::Connect(self.variable(problem)?),
-            )),
+            Code::MissingConnection => {
+                ("Add the missing connectors".into(), Action::Connect(self.variable(problem)?))
+            }
             Code::UnitsMissing | Code::UnitsInconsistent => {
                 let id = self.variable(problem)?;
+                let variable = Definition::find(items, problem.item)?;
                 // A flow's stocks settle its units, so other units cannot mend its equation.
-                (self.flat().definition(id).kind != Kind::Flow || !problem.path.ends_with("eqn"))
-                    .then_some(())?;
+                if variable.kind == Kind::Flow
+                    && matches!(part, Part::Equation(nth) if variable.equations[nth as usize].field <= Field::Initial)
+                {
+                    return None;
+                }
                 let units = derived_units(self.db, self.root, self.flat(), id)?;
-                Some(fix(format!("Set the units to `{units}`"), Action::SetUnits(id, units)))
+                (format!("Set the units to `{units}`"), Action::SetUnits(units))
             }
             Code::UnusedVariable => {
                 let name = problem.subject.as_ref()?;
-                Some(fix(
-                    format!("Delete `{}`", display_name(name)),
-                    Action::Delete(Key::new(name)),
-                ))
+                (format!("Delete `{}`", display_name(name)), Action::Delete(Key::new(name)))
             }
-            Code::ConnectorEndpointMissing => remove("connector", "connector"),
-            Code::ModuleMemberMissing => remove("member", "entity"),
-            Code::ModuleEmpty => remove("group", "group"),
-            Code::BrokenModuleLink if problem.path.ends_with("/connect") => {
-                remove("link", "connect")
+            Code::ConnectorEndpointMissing => remove("connector"),
+            Code::ModuleMemberMissing => remove("member"),
+            Code::ModuleEmpty => remove("group"),
+            Code::BrokenModuleLink if matches!(part, Part::LinkInput(_) | Part::LinkSource(_)) => {
+                remove("link")
             }
-            _ => None,
-        };
-        suggested.into_iter().chain(own()).collect()
+            _ => return None,
+        })
     }
 
     pub fn change(&self, problem: &Diagnostic, fix: &Fix) -> Result<Change> {
-        let gone = || refusal("the problem is no longer there", "Check the model again.");
-        let (mut editor, model) = (Editor::new(self.db, self.root), || {
-            self.model(problem).or(project(self.db, self.root).main).ok_or_else(gone)
-        });
+        let gone = || Refusal::new("the problem is no longer there", "Check the model again.");
+        let model = || self.model(problem).or(project(self.db, self.root).main).ok_or_else(gone);
+        let Diagnostic { file, item, site, .. } = *problem;
+        let mut editor = Editor::new(self.db, self.root);
         match &fix.action {
             Action::Replace(name) => {
-                let escaped =
-                    self.element(problem).ok_or_else(gone)?.replace(problem.range, name).text;
-                let text = if problem.file.listing(self.db).is_some() { name } else { &escaped };
-                let mut ranges = problem.file.sources(self.db, problem.range);
-                ranges.sort_by_key(|range| range.start());
+                let document = file.document(self.db).ok_or_else(gone)?;
                 return Ok(vec![(
-                    problem.file,
-                    ranges.into_iter().map(|range| TextEdit::new(range, text)).collect(),
+                    file,
+                    document.respell(&[(item, site)], &stockflow_syntax::underscored(name))?,
                 )]);
             }
             Action::Create(kind, name) => {
                 let mut model = editor.model(model()?)?;
                 // It has no equation, so that nobody takes a made-up value for a real one.
                 model.create_variable(*kind, name)?;
-                if let Some(reader) = self
-                    .variable(problem)
-                    .map(|id| self.flat().definition(id))
-                    .filter(|own| own.kind != Kind::Stock)
-                    && model.has_diagram()
+                let reader = self.variable(problem).map(|id| self.flat().definition(id));
+                if let Some(reader) =
+                    reader.filter(|reader| reader.kind != Kind::Stock && model.has_diagram())
                 {
                     model.connect(name, &reader.name);
                 }
             }
-            Action::Connect(id) => drop(editor.model(model()?)?.connect_reads(self.flat(), *id)),
-            Action::SetUnits(id, units) => {
-                let own = self.flat().definition(*id);
-                let spec = VariableSpec {
-                    units: Some(Expression(units.clone())),
-                    ..VariableSpec::default()
-                };
-                editor.model(model()?)?.update_variable(own.kind, &own.name, &spec)?;
+            Action::Connect(id) => {
+                editor.model(model()?)?.connect_reads(self.flat(), *id, &mut Synced::default())
             }
-            Action::Delete(key) => drop(editor.delete_in(model()?, key, false)?),
-            Action::Remove(tag) => {
-                let xml = editor.draft(problem.file)?;
-                let inner = xml.at(problem.range.start());
-                let node = std::iter::successors(Some(inner), |&node| xml.parent(node))
-                    .find(|&node| xml.tag(node) == *tag);
-                crate::edit::remove_with_twin(xml, node.ok_or_else(gone)?);
+            Action::SetUnits(units) => {
+                editor.items(file)?[Id::<Definition>::new(item.model, item.index)].units =
+                    units.into()
             }
+            Action::Delete(key) => _ = editor.delete_in(model()?, key, false)?,
+            Action::Remove => _ = remove_part(editor.items(file)?, item, site.part),
         }
         editor.finish()
     }

@@ -4,37 +4,17 @@ pub mod diff;
 pub mod edit;
 pub mod features;
 pub mod fixes;
-pub mod listing;
-pub mod mentions;
 pub mod rename;
+pub mod renamings;
 
+use stockflow_items::{Refusal, refuse};
 use stockflow_model::File;
-use stockflow_syntax::{Key, TextEdit, display_name};
+use stockflow_syntax::{Key, TextEdit, is_text};
 
 /// Edits to each of some files.
 pub type Change = Vec<(File, Vec<TextEdit>)>;
 
-/// Why an operation cannot be done.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
-    pub message: String,
-    pub hint: String,
-}
-
 pub type Result<T> = std::result::Result<T, Refusal>;
-
-fn refusal(message: impl Into<String>, hint: impl Into<String>) -> Refusal {
-    Refusal { message: message.into(), hint: hint.into() }
-}
-
-fn refuse<T>(message: impl Into<String>, hint: impl Into<String>) -> Result<T> {
-    Err(refusal(message, hint))
-}
-
-/// A name with underscores between its words, in its own letter case.
-pub fn underscored(name: &str) -> String {
-    display_name(name).replace(' ', "_")
-}
 
 /// A name that is about to be given to something, without any quotes around it.
 fn new_name(given: &str) -> Result<&str> {
@@ -43,7 +23,7 @@ fn new_name(given: &str) -> Result<&str> {
         name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(name).trim();
     if Key::new(name).is_empty() {
         refuse("the name is empty", "Give a name with a letter or a digit in it.")
-    } else if name.contains(|c: char| c.is_control() || !stockflow_syntax::xml::is_allowed(c)) {
+    } else if name.contains(|c: char| c.is_control() || !is_text(c)) {
         refuse(
             format!("the name {name:?} has a control character"),
             r"For a line break in a label, write the two characters `\n`.",
@@ -61,20 +41,17 @@ pub fn line_diff<'a>(old: &'a str, new: &'a str) -> similar::TextDiff<'a, 'a, 'a
 /// Edits that replace only the lines that differ.
 pub fn line_edits(old: &str, new: &str) -> Vec<TextEdit> {
     let diff = line_diff(old, new);
-    let starts = |lines: &[&str]| {
-        lines
-            .iter()
-            .scan(0, |at, line| Some(std::mem::replace(at, *at + line.len())))
-            .collect::<Vec<_>>()
+    let offsets = |lines: &[&str]| {
+        let mut offsets = vec![0];
+        lines.iter().for_each(|line| offsets.push(offsets[offsets.len() - 1] + line.len()));
+        offsets
     };
-    let (before, after) = (starts(diff.old_slices()), starts(diff.new_slices()));
-    let bytes = |starts: &[usize], end: usize, lines: std::ops::Range<usize>| {
-        [lines.start, lines.end].map(|line| starts.get(line).copied().unwrap_or(end))
-    };
+    let before = offsets(diff.old_slices());
+    let after = offsets(diff.new_slices());
     let edit = |op: &similar::DiffOp| {
-        let ([start, end], [from, to]) =
-            (bytes(&before, old.len(), op.old_range()), bytes(&after, new.len(), op.new_range()));
-        TextEdit::new(stockflow_syntax::span(start, end), &new[from..to])
+        let replaced =
+            stockflow_syntax::span(before[op.old_range().start], before[op.old_range().end]);
+        TextEdit::new(replaced, &new[after[op.new_range().start]..after[op.new_range().end]])
     };
     diff.ops().iter().filter(|op| op.tag() != similar::DiffTag::Equal).map(edit).collect()
 }

@@ -2,16 +2,16 @@
 
 use crate::builtins::{Parameter, Role, Timing};
 use crate::db::Db;
-use crate::diagnostic::{Code, Problem, Site, Vocabulary};
-use crate::items::{Definition, Equation, Field, Kind, Store};
-use crate::resolve::Resolver;
-use crate::scope::{Signature, definition};
+use crate::diagnostic::{Code, Problem, Vocabulary};
+use crate::resolve::{Parsed, Recorded, Resolver};
+use crate::scope::Signature;
 use crate::structure::{Chunk, Variable, variables};
 use crate::{DimensionId, Environment, Table, environment, hir, units};
 use smallvec::SmallVec;
 use std::sync::Arc;
+use stockflow_items::{Definition, Field, Kind, Part, Site, Store, subscript_parts};
 use stockflow_syntax::equation::ExprKind;
-use stockflow_syntax::{Key, Path, limits};
+use stockflow_syntax::{Key, Path, TextRange, limits, stray_byte};
 
 /// An array with one fault in each element would otherwise bury every other problem.
 const PROBLEMS_PER_VARIABLE: usize = 50;
@@ -30,7 +30,14 @@ pub struct Formula {
     pub cover: Cover,
     pub expr: hir::Expr,
     /// Which of the definition's equations it comes from.
-    pub(crate) source: u32,
+    source: u32,
+}
+
+impl Formula {
+    /// A stretch of its equation.
+    pub(crate) fn site(&self, range: TextRange) -> Site {
+        Part::Equation(self.source).at(range)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +58,8 @@ pub struct Checked {
     pub(crate) units_pending: bool,
 
     pub(crate) problems: Vec<Problem>,
+    /// What each name in its equations means.
+    pub(crate) mentions: Vec<Recorded>,
 }
 
 #[salsa::tracked(returns(deref))]
@@ -60,56 +69,98 @@ pub fn checked_chunk<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> Vec<Arc<Checked
 
 #[salsa::tracked]
 pub fn checked<'db>(db: &'db dyn Db, variable: Variable<'db>) -> Arc<Checked> {
-    let (model, definition) = (variable.model(db), definition(db, variable));
+    let model = variable.model(db);
+    let definition = variable.definition(db);
     let environment = environment(db, model.root(db));
-    let own = Signature::new(definition, environment);
+    let signature = Signature::new(definition, environment);
     let mut checked = Checked {
         definition: definition.clone(),
-        dimensions: own.dimensions.clone(),
-        len: environment.size(&own.dimensions) as u32,
+        dimensions: signature.dimensions.clone(),
+        len: environment.size(&signature.dimensions) as u32,
         formulas: Vec::with_capacity(definition.equations.len()),
         tables: Vec::new(),
         reads: Vec::new(),
         has_calls_to_judge: false,
         units_pending: false,
-
-        problems: definition.problems.clone(),
+        problems: declaration_problems(definition),
+        mentions: Vec::new(),
     };
-    if !own.is_sound {
-        checked.problems.push(faulty_dimensions(definition, environment));
-        return Arc::new(checked);
+    let element_covers = match signature.is_sound {
+        true => checked.element_covers(environment),
+        false => {
+            checked.problems.push(faulty_dimensions(definition, environment));
+            Vec::new()
+        }
+    };
+    let covers = |element: Option<u32>| match element {
+        _ if !signature.is_sound => &[][..],
+        Some(nth) => &element_covers[nth as usize],
+        None => &[Cover::All],
+    };
+    for (graph, nth) in definition.graphs.iter().zip(0..) {
+        match graph.table().map(Arc::new) {
+            Ok(table) => checked
+                .tables
+                .extend(covers(graph.element).iter().map(|&cover| (cover, table.clone()))),
+            Err(fault) => {
+                let message = format!("the graphical function of `{}` {fault}", definition.label());
+                checked.problems.push(Problem::new(Code::InvalidTable, Part::Graph(nth), message));
+            }
+        }
     }
-    let covers = checked.element_covers(environment);
-    let covers =
-        |element: Option<u32>| element.map_or(&[Cover::All][..], |nth| &covers[nth as usize]);
-    for (element, table) in &definition.tables {
-        checked.tables.extend(covers(*element).iter().map(|&cover| (cover, table.clone())));
-    }
-    let mut resolver = Resolver::new(db, model, environment, Some(&own));
+    let mut resolver = Resolver::new(db, model, environment, Some(&signature));
     for (equation, source) in definition.equations.iter().zip(0..) {
-        for &cover in covers(equation.element) {
-            checked.add_formula(&mut resolver, equation, source, cover);
+        let Some(parsed) = resolver.parse(Part::Equation(source), &equation.text) else { continue };
+        // Of two equations for one thing, the later holds.
+        let next = definition.equations.get(source as usize + 1);
+        let is_replaced = next.is_some_and(|next| {
+            (next.field, next.element) == (equation.field, equation.element) && !next.is_blank()
+        });
+        match covers(equation.element) {
+            covers if covers.is_empty() || is_replaced => resolver.only_record(&parsed),
+            covers => covers
+                .iter()
+                .for_each(|&cover| checked.add_formula(&mut resolver, &parsed, source, cover)),
         }
     }
     checked.tables.sort_by_key(|&(cover, _)| cover);
     checked.formulas.sort_by_key(|formula| (formula.field, formula.cover));
     checked.collect_reads();
     checked.problems.append(&mut resolver.problems);
+    checked.mentions = resolver.take_mentions();
     // Inside a macro, units are written in terms of its parameters.
-    if !model.is_macro(db) {
-        units::check_declared(&mut checked, &own, &resolver);
+    if signature.is_sound && !model.is_macro(db) {
+        units::check_declared(&mut checked, &signature, &resolver);
     }
     checked.problems.dedup();
     checked.problems.truncate(PROBLEMS_PER_VARIABLE);
     Arc::new(checked)
 }
 
+fn declaration_problems(definition: &Definition) -> Vec<Problem> {
+    let mut problems: Vec<Problem> = definition.faults.iter().map(Problem::from).collect();
+    if !definition.name.is_ascii()
+        && definition.name.contains(|c| c == char::REPLACEMENT_CHARACTER || stray_byte(c).is_some())
+    {
+        let message = format!("`{}` holds bytes that are not valid text", definition.label());
+        let hint = "Save the file as UTF-8, or name its encoding in the XML declaration.";
+        problems.push(Problem::new(Code::InvalidName, Part::Name, message).hint(hint).warning());
+    }
+    if let Some((start, end)) = definition.leak.map(|leak| (leak.zone.0.0, leak.zone.1.0))
+        && !(0.0 <= start && start <= end && end <= 1.0)
+    {
+        let message = format!("the leak zone {start} to {end} is not within 0 to 1");
+        problems.push(Problem::new(Code::InvalidConveyor, Part::LeakZone, message));
+    }
+    problems
+}
+
 fn faulty_dimensions(definition: &Definition, environment: &Environment) -> Problem {
     let mut names = definition.dimensions.iter().enumerate();
     match names.find(|(_, name)| environment.dimension(&name.key).is_none()) {
         Some((nth, name)) => {
-            let message = format!("there is no dimension `{}`", name.spelling);
-            Problem::new(Code::InvalidDimension, Site::at("dimensions").child("dim", nth), message)
+            let message = format!("there is no dimension `{}`", name.spelling.trim());
+            Problem::new(Code::InvalidDimension, Part::Dimension(nth as u32), message)
                 .suggest(&name.key, Vocabulary::Dimensions)
         }
         None => {
@@ -118,7 +169,7 @@ fn faulty_dimensions(definition: &Definition, environment: &Environment) -> Prob
                 definition.label(),
                 limits::ARRAY_ELEMENTS
             );
-            Problem::new(Code::LimitExceeded, Site::name(), message)
+            Problem::new(Code::LimitExceeded, Part::Name, message)
         }
     }
 }
@@ -178,10 +229,6 @@ impl Checked {
         }
     }
 
-    pub(crate) fn equation(&self, formula: &Formula) -> &Equation {
-        &self.definition.equations[formula.source as usize]
-    }
-
     /// Visits every expression, with the formula that it is in.
     pub(crate) fn expressions<'a>(&'a self, mut visit: impl FnMut(&'a Formula, &'a hir::Expr)) {
         for formula in &self.formulas {
@@ -192,12 +239,12 @@ impl Checked {
     fn add_formula(
         &mut self,
         resolver: &mut Resolver<'_>,
-        equation: &Equation,
+        parsed: &Parsed,
         source: u32,
         cover: Cover,
     ) {
-        let Some(expr) = &equation.parsed.expr else { return };
-        let field = equation.field;
+        let expr = &parsed.expr;
+        let field = self.definition.equations[source as usize].field;
         let holds_list = field == Field::Value && self.definition.store != Store::Reservoir;
         // Vensim writes a whole array's values as one list.
         if let ExprKind::List(items) = &expr.kind
@@ -205,31 +252,31 @@ impl Checked {
             && !holds_list
         {
             for (item, cover) in items.iter().zip((0..).map(Cover::Element)) {
-                let expr = resolver.equation(equation, item, cover, false);
+                let expr = resolver.equation(parsed, item, cover, false);
                 self.formulas.push(Formula { field, cover, expr, source });
             }
         } else {
-            let expr = resolver.equation(equation, expr, cover, holds_list);
+            let expr = resolver.equation(parsed, expr, cover, holds_list);
             self.formulas.push(Formula { field, cover, expr, source });
         }
     }
 
-    /// What each `<element>` covers. Vensim lets a subscript name a whole dimension.
+    /// What each subscript covers. Vensim lets a subscript name a whole dimension.
     fn element_covers(&mut self, environment: &Environment) -> Vec<SmallVec<[Cover; 2]>> {
         let definition = self.definition.clone();
         let mut taken =
             vec![false; if definition.elements.is_empty() { 0 } else { self.len as usize }];
         let mut covers = Vec::with_capacity(definition.elements.len());
         for (subscript, nth) in definition.elements.iter().zip(0..) {
-            let site = || Definition::site_of(Some(nth)).attribute("subscript");
-            let elements = self.elements(subscript, environment, site).unwrap_or_else(|problem| {
+            let part = Part::Element(nth);
+            let elements = self.elements(subscript, environment, part).unwrap_or_else(|problem| {
                 self.problems.push(*problem);
                 SmallVec::new()
             });
             let repeats = |&element: &u32| std::mem::replace(&mut taken[element as usize], true);
             if elements.iter().any(repeats) {
                 let message = format!("`{}[{subscript}]` is defined twice", definition.label());
-                self.problems.push(Problem::new(Code::DuplicateName, site(), message));
+                self.problems.push(Problem::new(Code::DuplicateName, part, message));
             }
             covers.push(match elements.len() {
                 count if count == self.len as usize && count > 1 => smallvec::smallvec![Cover::All],
@@ -243,18 +290,18 @@ impl Checked {
         &self,
         subscript: &str,
         environment: &Environment,
-        site: impl Fn() -> Site,
+        field: Part,
     ) -> Result<SmallVec<[u32; 4]>, Box<Problem>> {
-        let parts = crate::selection::subscript_parts(subscript, self.dimensions.len());
+        let parts = subscript_parts(subscript, self.dimensions.len());
         if parts.len() != self.dimensions.len() {
             let (name, shape) = (self.definition.label(), environment.shape(&self.dimensions));
             let message = format!("`{name}` is {shape}, so it has no element `{subscript}`");
-            return Err(Problem::new(Code::DimensionMismatch, site(), message).into());
+            return Err(Problem::new(Code::DimensionMismatch, field, message).into());
         }
         environment.elements(&self.dimensions, &parts).map_err(|at| {
             let (part, id) = (parts[at].trim(), self.dimensions[at]);
             let message = format!("`{}` has no element `{part}`", environment[id].name);
-            let problem = Problem::new(Code::UnknownElement, site(), message);
+            let problem = Problem::new(Code::UnknownElement, field, message);
             problem.suggest(&Key::new(part), Vocabulary::Elements(id)).into()
         })
     }

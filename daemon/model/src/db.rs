@@ -193,7 +193,7 @@ impl Database {
     pub fn open(&mut self, path: &Path, text: String) -> File {
         let file = self.file(path, FileKind::Model);
         if file.document(self).is_none() || file.text(self) != text {
-            let content = Content::from_text(path, text).in_format(file.content(self).format());
+            let content = Content::from_text(path, text).encoded_like(file.content(self));
             file.set_content(self).to(content);
         }
         self.hold(file);

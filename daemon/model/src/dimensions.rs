@@ -1,12 +1,12 @@
 //! The dimensions of arrays.
 
-use crate::diagnostic::{Code, Problem, Site};
+use crate::diagnostic::{Code, Problem};
 use crate::hir::NOWHERE;
-use crate::items;
 use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, ToSmolStr};
 use std::sync::Arc;
-use stockflow_syntax::xml::Element;
+use stockflow_items::Part;
+
 use stockflow_syntax::{Key, display_name, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,14 +23,14 @@ pub struct Dimension {
 
 impl Dimension {
     /// A faulty dimension still has an element, so that its arrays raise no further errors.
-    pub(crate) fn read(dim: Element<'_>, site: Site) -> (Dimension, Option<Problem>) {
-        let name = display_name(&items::name(dim));
+    pub(crate) fn new(item: &stockflow_items::Dimension) -> (Dimension, Option<Problem>) {
+        let name = display_name(&item.name);
         let elements: Vec<SmolStr> =
-            dim.children_named("elem").map(|element| display_name(&items::name(element))).collect();
+            item.elements.iter().map(|element| display_name(&element.spelling)).collect();
         let positions: FxHashMap<Key, u32> =
             elements.iter().map(|name| Key::new(name)).zip(0..).collect();
         let size = match elements.len() {
-            0 => dim.attribute("size").and_then(|size| size.trim().parse().ok()).unwrap_or(0.0),
+            0 => item.size.as_ref().and_then(|size| size.trim().parse().ok()).unwrap_or(0.0),
             count => count as f64,
         };
         let fault = if size > limits::ARRAY_ELEMENTS as f64 {
@@ -48,7 +48,7 @@ impl Dimension {
         };
         let len = if fault.is_none() { size as u32 } else { elements.len().max(1) as u32 };
         let problem = fault.map(|(code, fault)| {
-            Problem::new(code, site, format!("the dimension `{name}` {fault}"))
+            Problem::new(code, Part::Name, format!("the dimension `{name}` {fault}"))
         });
         (Dimension { name, len, elements, positions }, problem)
     }

@@ -4,12 +4,12 @@ use crate::checked::{Checked, checked_chunk};
 use crate::db::{Db, File};
 use crate::imports::{Imports, Replacement, imports};
 use crate::instances::{Assembly, VariableId, assembly};
-use crate::items::{Definition, Kind};
 use crate::specs::{Specs, specs};
 use crate::structure::contents;
 use crate::wiring::{Wiring, wiring};
 use crate::{Environment, Table, environment};
 use std::sync::Arc;
+use stockflow_items::Definition;
 
 pub struct Flat<'db> {
     pub environment: &'db Arc<Environment>,
@@ -73,19 +73,17 @@ impl<'db> Flat<'db> {
     }
 
     pub fn is_non_negative(&self, variable: VariableId) -> bool {
-        let (definition, behavior) =
-            (self.definition(variable), self.assembly.instance_of(variable).behavior);
-        match definition.kind {
-            Kind::Stock => definition.non_negative.or(behavior.stocks) == Some(true),
-            Kind::Flow => definition.non_negative.or(behavior.flows) == Some(true),
-            _ => false,
-        }
+        self.assembly.instance_of(variable).behavior.is_non_negative(self.definition(variable))
     }
 
     /// An element's graphical function, with any imported points in place of its own.
     pub fn table(&self, variable: VariableId, element: u32) -> Option<Arc<Table>> {
         let own = self.checked(variable).table(element)?;
-        match self.imports.get(variable, element) {
+        match self
+            .imports
+            .in_force(variable, self.checked(variable), element)
+            .map(|(replacement, _)| replacement)
+        {
             Some(Replacement::Table(table)) => Some(table.clone()),
             Some(Replacement::Points(ys)) => {
                 let (min, max) = own.domain();

@@ -1,19 +1,21 @@
 //! What every equation of a model can see: dimensions, units and macros.
 
 use crate::db::{Db, File};
-use crate::diagnostic::{Anchor, Code, Finding, Problem, Site};
+use crate::diagnostic::{Anchor, Code, Finding, Problem};
 use crate::dimensions::{Dimension, DimensionId};
-use crate::items::{self, preamble};
+use crate::header;
 use crate::specs;
 use crate::structure::{Model, project};
 use crate::units::{Unit, UnitTable};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 use std::sync::Arc;
-use stockflow_syntax::{Key, display_name};
+use stockflow_items::{Kind, Part, Sort};
+use stockflow_syntax::{Dialect, Key, display_name};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Environment {
+    pub dialect: Dialect,
     pub dimensions: Vec<Dimension>,
     dimension_ids: FxHashMap<Key, DimensionId>,
     pub(crate) units: UnitTable,
@@ -37,31 +39,28 @@ pub(crate) struct MacroHead {
 /// Where the root and a module's file both declare a name, the root's declaration holds.
 #[salsa::tracked]
 pub fn environment(db: &dyn Db, root: File) -> Arc<Environment> {
-    let (project, mut environment) = (project(db, root), Environment::default());
-    let mut units = Vec::new();
+    let project = project(db, root);
+    let mut environment =
+        Environment { dialect: header(db, root).dialect, ..Environment::default() };
     for &file in &project.files {
-        let preamble = preamble(db, file);
-        units.extend(preamble.units.iter().map(|units| (file, units.element())));
         let first = environment.dimensions.len() as u32;
-        let declared =
-            preamble.dimensions.iter().flat_map(|list| list.element().children_named("dim"));
-        for (nth, dim) in declared.enumerate() {
-            let site = Site::at("dimensions").child("dim", nth);
-            let (name, next) = (items::name(dim), DimensionId(environment.dimensions.len() as u32));
-            let id = *environment.dimension_ids.entry(Key::new(&name)).or_insert(next);
+        for (nth, item) in header(db, file).dimensions.iter().enumerate() {
+            let next = DimensionId(environment.dimensions.len() as u32);
+            let id = *environment.dimension_ids.entry(Key::new(&item.name)).or_insert(next);
             let problem = if id == next {
-                let (dimension, problem) = Dimension::read(dim, site);
+                let (dimension, problem) = Dimension::new(item);
                 environment.dimensions.push(dimension);
                 problem
             } else {
-                let message = format!("a second dimension is named `{}`", display_name(&name));
-                (id.0 >= first).then(|| Problem::new(Code::DuplicateName, site, message))
+                let message = format!("a second dimension is named `{}`", display_name(&item.name));
+                (id.0 >= first).then(|| Problem::new(Code::DuplicateName, Part::Name, message))
             };
-            environment
-                .findings
-                .extend(problem.map(|problem| problem.found_in(Anchor::file(file))));
+            let anchor = Anchor::file(file).inner(Sort::Dimension, nth);
+            environment.findings.extend(problem.map(|problem| problem.found_in(anchor)));
         }
     }
+    let units: Vec<_> =
+        project.files.iter().map(|&file| (file, &header(db, file).units[..])).collect();
     environment.units = UnitTable::new(&units, &mut environment.findings);
     environment.time_unit = environment.units.resolve(specs::time_units(db, root)).ok().flatten();
     let macros = project.models.iter().filter(|model| model.is_macro(db));
@@ -71,14 +70,18 @@ pub fn environment(db: &dyn Db, root: File) -> Arc<Environment> {
 
 #[salsa::tracked]
 fn macro_head<'db>(db: &'db dyn Db, model: Model<'db>) -> MacroHead {
-    let parameters: Vec<_> = model.element(db).element().children_named("parm").collect();
-    let last_required = parameters.iter().rposition(|parm| parm.attribute("default").is_none());
+    let parameters: Vec<_> = model
+        .definitions(db)
+        .iter()
+        .filter(|variable| variable.kind == Kind::MacroParameter)
+        .collect();
+    let last_required = parameters.iter().rposition(|parameter| parameter.equations.is_empty());
     let name = model.name(db).clone();
     let arity = (last_required.map_or(0, |at| at + 1), parameters.len());
     let mut usage = format!("{name}(");
     for (at, parameter) in parameters.iter().enumerate() {
         usage.extend([if at < arity.0 { "" } else { "[" }, if at == 0 { "" } else { ", " }]);
-        usage.push_str(parameter.text().trim());
+        usage.push_str(parameter.name.trim());
     }
     usage.extend([&"]".repeat(arity.1 - arity.0), ")"]);
     MacroHead { key: Key::new(&name), name, file: model.file(db), arity, usage }
@@ -87,6 +90,10 @@ fn macro_head<'db>(db: &'db dyn Db, model: Model<'db>) -> MacroHead {
 impl Environment {
     pub fn dimension(&self, name: &Key) -> Option<DimensionId> {
         self.dimension_ids.get(name).copied()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = DimensionId> + use<> {
+        (0..self.dimensions.len() as u32).map(DimensionId)
     }
 
     pub fn unit_names(&self) -> impl Iterator<Item = &str> {

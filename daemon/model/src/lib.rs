@@ -1,4 +1,4 @@
-//! What XMILE files mean, as queries of one salsa database. Nothing here does I/O.
+//! What models mean, as queries of one salsa database. Nothing here does I/O.
 //!
 //! [`diagnostics`] checks a model, and [`Flat`] gives it to the engine with its modules expanded.
 
@@ -14,9 +14,10 @@ mod globals;
 pub mod graph;
 pub mod hir;
 pub mod imports;
+mod in_force;
 mod instances;
-pub mod items;
 mod memory;
+pub mod mentions;
 mod probe;
 mod resolve;
 mod resource;
@@ -26,22 +27,25 @@ pub mod specs;
 mod structure;
 pub mod suggest;
 mod units;
-pub mod wiring;
+pub mod view;
+mod wiring;
 
 pub use checked::{Checked, Cover, Formula, checked_chunk};
-pub use content::{Content, is_listing};
+pub use content::{Content, header};
 pub use db::{Database, Db, File, FileKind, FileSystem, Folder, ReadError, Scan, Scanner, Stamp};
-pub use diagnostic::{Code, Diagnostic, Severity, diagnostics};
+pub use diagnostic::{Anchor, Code, Diagnostic, Severity, diagnostics};
 pub use dimensions::{Dimension, DimensionId};
 pub use flat::Flat;
 pub use globals::{Environment, environment};
+pub use in_force::InForce;
 pub use instances::{Assembly, Instance, InstanceId, VariableId, assembly};
 pub use memory::MemoryFiles;
 pub use probe::probe;
 pub use resolve::builtin;
 pub use scope::{Found, Scope, Signature};
-pub use selection::{Names, Selection, subscript_parts};
+pub use selection::{Names, Selection};
 pub use stockflow_runtime::{Interpolation, Table};
 pub use structure::{Chunk, Contents, Model, Project, Variable, contents, project, variables};
 pub use units::{derived_units, inferred_units};
+pub use view::{Arrow, ShapeId, Views, views};
 pub use wiring::{Supply, Wiring};

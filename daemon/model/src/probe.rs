@@ -1,17 +1,17 @@
 //! Expressions that are asked of a model without being part of it.
 
 use crate::db::{Db, File};
-use crate::items::{Equation, Field};
 use crate::resolve::Resolver;
 use crate::{Cover, Names, Severity, environment, hir, project};
+use stockflow_items::Part;
 
 /// Resolves an expression with one value, in the top model. The error says what is wrong with it.
 pub fn probe(db: &dyn Db, root: File, text: &str) -> Result<hir::Expr, String> {
     let main = project(db, root).main.ok_or("the file has no model")?;
-    let equation = Equation::new(Field::Value, None, "eqn", text);
-    let parsed = equation.parsed.expr.as_ref().ok_or("the expression is empty")?;
     let mut resolver = Resolver::new(db, main, environment(db, root), None);
-    let expr = resolver.equation(&equation, parsed, Cover::All, false);
+    let parsed =
+        resolver.parse(Part::Equation(0), &text.into()).ok_or("the expression is empty")?;
+    let expr = resolver.equation(&parsed, &parsed.expr, Cover::All, false);
     let error = resolver.problems.into_iter().find(|problem| problem.severity == Severity::Error);
     let Some(problem) = error else { return Ok(expr) };
     let meant =

@@ -3,6 +3,14 @@
 use crate::db::{Content, Db, File, FileKind, ReadError};
 use std::path::{Path, PathBuf};
 
+/// Stella writes this for the model's own folder.
+const OWN_FOLDER: &str = "r../";
+
+/// A reference as messages give it.
+pub(crate) fn shown(reference: &str) -> &str {
+    reference.trim_start_matches(OWN_FOLDER)
+}
+
 /// The file that `owner`, a part of the model `root`, refers to. Letter case is ignored.
 pub(crate) fn find(
     db: &dyn Db,
@@ -12,8 +20,7 @@ pub(crate) fn find(
     kind: FileKind,
 ) -> Result<File, ReadError> {
     let reference = reference.trim().replace('\\', "/");
-    // Stella writes `r../` for the model's own folder.
-    let relative = reference.strip_prefix("r../");
+    let relative = reference.strip_prefix(OWN_FOLDER);
     let parts = relative.unwrap_or(&reference).split('/');
     let parts: Vec<&str> = parts.filter(|part| !matches!(*part, "" | ".")).collect();
     let foreign = parts.first().is_some_and(|first| first.ends_with(':'));

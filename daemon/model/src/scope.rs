@@ -1,7 +1,6 @@
 //! The names in one model, and what other equations need to know about each.
 
 use crate::db::Db;
-use crate::items::{Definition, Field, Kind, Reference, Store};
 use crate::structure::{Chunk, Model, Variable, contents, project, variables};
 use crate::units::Unit;
 use crate::{DimensionId, environment};
@@ -10,13 +9,8 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 use std::hash::BuildHasher;
 use std::sync::Arc;
+use stockflow_items::{Definition, Field, Kind, Name, Store};
 use stockflow_syntax::{Key, Path, limits};
-
-/// Parses one variable. It depends on that variable's element and on nothing else.
-#[salsa::tracked]
-pub(crate) fn definition<'db>(db: &'db dyn Db, variable: Variable<'db>) -> Arc<Definition> {
-    Arc::new(Definition::read(variable.element(db).element()))
-}
 
 /// A variable without its equations, so that editing those leaves its readers alone.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,8 +27,8 @@ pub struct Signature {
     pub is_output: bool,
     pub states_units: bool,
     pub store: Store,
-    pub inflows: Vec<Reference>,
-    pub outflows: Vec<Reference>,
+    pub inflows: Vec<Name>,
+    pub outflows: Vec<Name>,
     pub(crate) is_leak: bool,
     pub(crate) has_multiplier: bool,
 }
@@ -51,7 +45,7 @@ impl Signature {
             is_sound: dimensions.is_some(),
             dimensions: dimensions.unwrap_or_default(),
             units: environment.units.resolve(&definition.units).ok().flatten(),
-            has_table: definition.has_table,
+            has_table: definition.has_table(),
             is_input: definition.is_input,
             is_output: definition.is_output,
             states_units: !definition.units.trim().is_empty(),
@@ -62,7 +56,7 @@ impl Signature {
             has_multiplier: definition
                 .equations
                 .iter()
-                .any(|equation| equation.field == Field::Multiplier),
+                .any(|equation| equation.field == Field::Multiplier && !equation.is_blank()),
         }
     }
 
@@ -84,7 +78,8 @@ impl Signature {
 #[salsa::tracked(returns(deref))]
 fn signatures<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> Vec<Arc<Signature>> {
     let environment = environment(db, chunk.model(db).root(db));
-    let signature = |&variable| Arc::new(Signature::new(definition(db, variable), environment));
+    let signature =
+        |variable: &Variable<'db>| Arc::new(Signature::new(variable.definition(db), environment));
     variables(db, chunk).iter().map(signature).collect()
 }
 
@@ -157,7 +152,16 @@ impl<'db> Model<'db> {
         foreign.or_else(|| local(path.joined())).or_else(input)
     }
 
-    /// The model that some qualifiers lead to from here.
+    /// The variable that a label names, as charts, controls and people write one.
+    pub fn labelled(self, db: &'db dyn Db, label: &str) -> Option<Found<'db>> {
+        let found = crate::selection::readings(label).find_map(|(modules, name)| {
+            let model = if modules.is_empty() { self } else { self.submodel(db, &modules)? };
+            Some(Found { model, signature: lookup(db, model, &name)?, path: name.into() })
+        });
+        found.or_else(|| self.variable(db, &Path::new(label)))
+    }
+
+    /// The model that some qualifiers lead to. The nearest module of a name counts, and failing that any.
     pub fn submodel(self, db: &'db dyn Db, qualifiers: &[Key]) -> Option<Model<'db>> {
         let project = project(db, self.root(db));
         let child = |parent: Model<'db>, name: &Key| {
@@ -167,7 +171,13 @@ impl<'db> Model<'db> {
         let (first, rest) = qualifiers.split_first().filter(|_| !self.is_macro(db))?;
         let first = match first.is_empty() {
             true => project.main,
-            false => child(self, first).or(project.module_names.get(first.as_str()).copied()),
+            false => {
+                let mut ancestors =
+                    std::iter::successors(Some(self), |model| project.parents.get(model).copied());
+                ancestors
+                    .find_map(|ancestor| child(ancestor, first))
+                    .or(project.module_names.get(first.as_str()).copied())
+            }
         };
         rest.iter().try_fold(first?, child)
     }

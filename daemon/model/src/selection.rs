@@ -3,9 +3,10 @@
 use crate::db::{Db, File};
 use crate::hir::NOWHERE;
 use crate::instances::{Assembly, VariableId, assembly};
-use crate::items::Kind;
 use crate::{DimensionId, Environment, environment, suggest};
 use smallvec::SmallVec;
+use stockflow_items::Kind;
+use stockflow_items::subscript_parts;
 use stockflow_syntax::{Key, Path};
 
 /// Some elements of a variable, in row-major order.
@@ -58,8 +59,8 @@ impl<'db> Names<'db> {
         if let Some(variable) = self.variable(text) {
             return Ok(self.whole(variable));
         }
-        let (name, subscript) =
-            text.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')).unwrap_or((text, ""));
+        let (name, subscript) = split_subscript(text);
+        let subscript = subscript.unwrap_or_default();
         let variable =
             self.variable(name).ok_or_else(|| format!("there is no variable `{name}`"))?;
         let dimensions = &self.assembly.signature(variable).dimensions;
@@ -97,28 +98,36 @@ impl<'db> Names<'db> {
         found.map(|variable| self.assembly.label(variable))
     }
 
-    /// A name may hold dots without quotes, so each dot is tried as the end of the modules' names.
     pub fn variable(self, name: &str) -> Option<VariableId> {
         self.assembly.instances.first().filter(|main| !main.is_macro)?;
-        let in_module = |(dot, _): (usize, &str)| {
-            let modules = Path::new(&name[..=dot]);
-            self.assembly
-                .local(self.assembly.module(0, modules.qualifiers())?, &Key::new(&name[dot + 1..]))
-        };
-        self.assembly
-            .local(0, &Key::new(name))
-            .or_else(|| name.match_indices('.').find_map(in_module))
+        readings(name).find_map(|(modules, name)| {
+            self.assembly.local(self.assembly.module(0, &modules)?, &name)
+        })
     }
 }
 
-/// Splits `a, b`. The name of a lone subscript may itself hold commas.
-pub fn subscript_parts(subscript: &str, dimensions: usize) -> SmallVec<[&str; 4]> {
-    let mut quoted = false;
-    let separates = |c: char| {
-        quoted ^= c == '"';
-        c == ',' && !quoted && dimensions != 1
-    };
-    subscript.split(separates).collect()
+/// The ways to read a label as some modules and a name. Either may hold dots without quotes, so each dot is tried.
+pub(crate) fn readings(label: &str) -> impl Iterator<Item = (Vec<Key>, Key)> {
+    let splits = label.match_indices('.').flat_map(|(dot, _)| {
+        let name = Key::new(&label[dot + 1..]);
+        let modules = Path::new(&label[..=dot]).qualifiers().to_vec();
+        let as_one = (modules.len() > 1).then(|| (vec![Key::new(&label[..dot])], name.clone()));
+        std::iter::once((modules, name)).chain(as_one)
+    });
+    std::iter::once((Vec::new(), Key::new(label))).chain(splits)
+}
+
+/// The name in `name[a, b]`, and what is inside the brackets.
+pub(crate) fn split_subscript(label: &str) -> (&str, Option<&str>) {
+    let parts = label.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
+    parts.map_or((label, None), |(name, subscript)| (name, Some(subscript)))
+}
+
+/// What one part of a subscript stands for, outside an equation.
+pub(crate) enum Pick {
+    Element(u32),
+    Range { first: u32, last: u32, colon: usize },
+    Dimension(DimensionId),
 }
 
 impl Environment {
@@ -142,21 +151,34 @@ impl Environment {
         Ok(elements)
     }
 
-    fn select(&self, id: DimensionId, part: &str) -> Option<SmallVec<[u32; 4]>> {
+    pub(crate) fn pick(&self, id: DimensionId, part: &str) -> Option<Pick> {
         let dimension = &self[id];
         if let Some(position) = dimension.position(part) {
-            return Some(smallvec::smallvec![position]);
+            return Some(Pick::Element(position));
         } else if let Some((first, last)) = part.split_once(':') {
-            let (first, last) = (dimension.position(first)?, dimension.position(last)?);
-            return (first <= last).then(|| (first..=last).collect());
+            return Some(Pick::Range {
+                first: dimension.position(first)?,
+                last: dimension.position(last)?,
+                colon: first.len(),
+            });
         }
-        let named = if part.trim() == "*" { id } else { self.dimension(&Key::new(part))? };
-        if named != id && !self[named].overlaps(dimension) {
-            return None;
+        Some(Pick::Dimension(if part.trim() == "*" {
+            id
+        } else {
+            self.dimension(&Key::new(part))?
+        }))
+    }
+
+    fn select(&self, id: DimensionId, part: &str) -> Option<SmallVec<[u32; 4]>> {
+        let dimension = &self[id];
+        match self.pick(id, part)? {
+            Pick::Element(position) => Some(smallvec::smallvec![position]),
+            Pick::Range { first, last, .. } => (first <= last).then(|| (first..=last).collect()),
+            Pick::Dimension(named) if named != id && !self[named].overlaps(dimension) => None,
+            Pick::Dimension(named) => Some(match self[named].map_to(dimension) {
+                Some(map) => map.iter().copied().filter(|&position| position != NOWHERE).collect(),
+                None => (0..dimension.len).collect(),
+            }),
         }
-        Some(match self[named].map_to(dimension) {
-            Some(map) => map.iter().copied().filter(|&position| position != NOWHERE).collect(),
-            None => (0..dimension.len).collect(),
-        })
     }
 }

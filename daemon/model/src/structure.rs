@@ -1,17 +1,15 @@
 //! The files and models that a root file uses, and each model's variables as salsa entities.
 
-use crate::Content;
 use crate::db::{Db, File, FileKind, ReadError};
-use crate::diagnostic::{Anchor, Code, Finding, Problem, Site};
-use crate::items::{self, Behavior, Diagram, Group, Module, preamble};
-use crate::resource;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use crate::diagnostic::{Anchor, Code, Finding, Problem};
+use crate::{Content, header, resource};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
-use std::hash::BuildHasher;
-use stockflow_syntax::xml::{Element, Subtree};
+use std::sync::Arc;
+use stockflow_items::*;
 use stockflow_syntax::{Key, display_name};
 
-/// A `<model>` or a `<macro>`, as one root uses it. The root's dimensions and units hold inside it.
+/// A model or a macro, as one root uses it. The root's dimensions and units hold inside it.
 #[salsa::tracked(debug)]
 pub struct Model<'db> {
     #[returns(copy)]
@@ -26,26 +24,39 @@ pub struct Model<'db> {
     #[returns(copy)]
     pub position: u32,
     #[tracked]
-    pub element: Subtree,
+    pub head: ModelHead,
+    #[tracked]
+    pub specs: Option<RunSpecs>,
+    #[tracked]
+    pub definitions: List<Arc<Definition>>,
+    #[tracked]
+    pub modules: List<Module>,
+    #[tracked]
+    pub groups: List<Group>,
+    #[tracked]
+    pub pointers: List<Pointer>,
+    /// Only [`crate::views`] reads these.
+    #[tracked]
+    pub(crate) drawn: (List<View>, List<Shape>, List<Connector>),
 }
 
-/// A run of neighbouring variables. An edit then revisits the runs, and not every variable.
+/// Some neighbouring variables. An edit then revisits the chunks, and not every variable.
 #[salsa::tracked(debug)]
 pub struct Chunk<'db> {
     #[returns(copy)]
     pub model: Model<'db>,
-    first_tag: u64,
+    first: Key,
     #[tracked]
-    run: Subtree,
+    definitions: Arc<Vec<Arc<Definition>>>,
 }
 
 #[salsa::tracked(debug)]
 pub struct Variable<'db> {
     #[returns(copy)]
     pub model: Model<'db>,
-    tag: u64,
+    key: Key,
     #[tracked]
-    pub element: Subtree,
+    pub definition: Arc<Definition>,
 }
 
 #[derive(Default, PartialEq, Eq, salsa::SalsaValue)]
@@ -54,9 +65,13 @@ pub struct Project<'db> {
     pub files: Vec<File>,
     /// The main model, the models of its modules, and all macros.
     pub models: Vec<Model<'db>>,
+    /// The other models of those files. They are not checked, but a rename must leave them whole.
+    pub unused: Vec<Model<'db>>,
     pub main: Option<Model<'db>>,
     /// For each model, the model of each of its modules.
     pub(crate) submodels: FxHashMap<Model<'db>, Vec<Option<Model<'db>>>>,
+    /// The first model to use each of the others.
+    pub(crate) parents: FxHashMap<Model<'db>, Model<'db>>,
     /// Stella's module names are global, so any equation may use any of these.
     pub(crate) module_names: FxHashMap<String, Model<'db>>,
     pub(crate) findings: Vec<Finding>,
@@ -70,10 +85,12 @@ pub fn project<'db>(db: &'db dyn Db, root: File) -> Project<'db> {
     let mut next = 0;
     while let Some(&model) = walk.project.models.get(next) {
         next += 1;
-        let modules = modules(db, model).iter().enumerate();
+        let modules = model.modules(db).iter().enumerate();
         let submodels = modules.map(|(nth, module)| walk.submodel(model, nth, module)).collect();
         walk.project.submodels.insert(model, submodels);
     }
+    let used: FxHashSet<Model<'db>> = walk.project.models.iter().copied().collect();
+    walk.project.unused.retain(|model| !used.contains(model));
     walk.project
 }
 
@@ -87,244 +104,202 @@ struct Walk<'db> {
 #[derive(Default)]
 struct FileModels<'db> {
     first: Option<Model<'db>>,
-    /// Each model, and whether it is in the project yet.
-    named: FxHashMap<Key, (Model<'db>, bool)>,
+    named: FxHashMap<Key, Model<'db>>,
+    /// It is a model file, but holds nothing.
+    is_empty: bool,
 }
 
 impl<'db> Walk<'db> {
     /// The model of a name in a file, or else the file's unnamed model, or else its first.
     fn main_model(&mut self, file: File, name: &Key) -> Option<Model<'db>> {
-        let is_xmile = self.add_file(file);
-        let FileModels { first, named } = &self.in_file[&file];
-        let found =
-            named.get(name).or(named.get(&Key::default())).map(|&(model, _)| model).or(*first);
-        let has_macros = self.project.models.iter().any(|model| model.file(self.db) == file);
-        if found.is_none() && is_xmile && !has_macros {
+        self.add_file(file);
+        let FileModels { first, named, is_empty } = &self.in_file[&file];
+        let found = named.get(name).or(named.get(&Key::default())).copied().or(*first);
+        if *is_empty {
             self.report(
-                file,
-                Problem::new(Code::NotXmile, Site::name(), "the file has no `<model>`"),
+                Anchor::file(file),
+                Problem::new(Code::NotXmile, Part::Name, "the file has no model"),
             );
         }
         found
     }
 
-    /// Returns whether the file is XMILE.
-    fn add_file(&mut self, file: File) -> bool {
-        let (db, root) = (self.db, xmile_root(self.db, file));
+    fn add_file(&mut self, file: File) {
         if self.in_file.contains_key(&file) {
-            return root.is_ok();
+            return;
         }
         self.in_file.insert(file, FileModels::default());
         self.project.files.push(file);
-        let root = match root {
-            Ok(root) => root,
-            Err(problem) => {
-                self.report(file, *problem);
-                return false;
-            }
+        let db = self.db;
+        let items = match model_items(db, file) {
+            Ok(items) => items,
+            Err(problem) => return self.report(Anchor::file(file), *problem),
         };
-        let mut models = FileModels::default();
-        for (element, position) in items::models(root).zip(0..) {
-            let (name, is_macro) = (items::name(element), element.name() == "macro");
-            let key = Key::new(&name);
-            let model =
-                Model::new(db, self.root, file, name, is_macro, position, element.subtree());
+        let mut models = FileModels { is_empty: items.models.is_empty(), ..FileModels::default() };
+        for (items, position) in items.models.iter().zip(0..) {
+            let ModelItems {
+                head,
+                specs,
+                variables,
+                modules,
+                groups,
+                views,
+                shapes,
+                connectors,
+                pointers,
+            } = items.clone();
+            let key = Key::new(&head.name);
+            let is_macro = head.is_macro;
+            let drawn = (views, shapes, connectors);
+            let model = Model::new(
+                db,
+                self.root,
+                file,
+                head.name.clone(),
+                is_macro,
+                position,
+                head,
+                specs,
+                variables,
+                modules,
+                groups,
+                pointers,
+                drawn,
+            );
             if is_macro {
                 self.project.models.push(model);
-            } else if models.named.entry(key).or_insert((model, false)).0 == model {
-                models.first.get_or_insert(model);
-            } else {
+                continue;
+            }
+            self.project.unused.push(model);
+            models.first.get_or_insert(model);
+            if *models.named.entry(key).or_insert(model) != model {
                 let message = format!("a second model is named `{}`", display_name(model.name(db)));
-                let problem = Problem::new(Code::DuplicateName, Site::name(), message);
-                self.project.findings.push(problem.found_in(model.anchor(db)));
+                self.report(
+                    model.anchor(db),
+                    Problem::new(Code::DuplicateName, Part::Name, message),
+                );
             }
         }
         self.in_file.insert(file, models);
-        for (nth, library) in preamble(db, file).includes.iter().enumerate() {
-            let site = Site::at("header").below("include", nth).attribute("resource");
-            if let Some(library) = self.find(Anchor::file(file), site, library) {
+        for (nth, library) in items.header.includes.iter().enumerate() {
+            let anchor = Anchor { file, item: ItemId::in_file(Sort::Include, nth) };
+            if let Some(library) = self.find(anchor, Part::Name, library) {
                 stockflow_syntax::recurse(|| self.add_file(library));
             }
         }
-        true
     }
 
     fn submodel(&mut self, parent: Model<'db>, nth: usize, module: &Module) -> Option<Model<'db>> {
-        let (db, anchor, site) = (self.db, parent.anchor(self.db), module_site(nth));
-        let model = if let Some((attribute, resource)) = &module.resource {
-            let file = self.find(anchor, site.attribute(attribute), resource)?;
-            self.main_model(file, &module.model)?
-        } else if let Some(&(local, _)) = self.in_file[&anchor.file].named.get(&module.model) {
-            match local.element(db).element().attribute("resource") {
+        let db = self.db;
+        let anchor = parent.anchor(db).inner(Sort::Module, nth);
+        let name = module.model();
+        let model = if let Some(resource) = &module.resource {
+            let file = self.find(anchor, Part::Resource, resource)?;
+            self.main_model(file, &name)?
+        } else if let Some(&local) = self.in_file[&anchor.file].named.get(&name) {
+            match &local.head(db).resource {
                 Some(resource) => {
-                    let file =
-                        self.find(local.anchor(db), Site::name().attribute("resource"), &resource)?;
-                    self.main_model(file, &module.model)?
+                    let file = self.find(local.anchor(db), Part::Resource, resource)?;
+                    self.main_model(file, &name)?
                 }
                 None => local,
             }
         } else {
             let message = format!("the module `{}` has no model", display_name(&module.name));
-            let hint = "Add a `<model>` of that name, or give the module a `resource`.";
-            let problem = Problem::new(Code::BrokenModuleLink, site, message).hint(hint);
+            let hint = "Add a model of that name, or give the module a file.";
+            let problem = Problem::new(Code::BrokenModuleLink, Part::Name, message).hint(hint);
             self.project.findings.push(problem.found_in(anchor).about(&module.name));
             return None;
         };
-        let models = self.in_file.get_mut(&model.file(db))?;
-        let (_, used) = models.named.get_mut(&Key::new(model.name(db)))?;
-        if !std::mem::replace(used, true) && Some(model) != self.project.main {
+        if Some(model) != self.project.main && !self.project.parents.contains_key(&model) {
+            self.project.parents.insert(model, parent);
             self.project.models.push(model);
         }
         self.project.module_names.entry(module.key.to_string()).or_insert(model);
         Some(model)
     }
 
-    fn find(&mut self, anchor: Anchor, site: Site, reference: &str) -> Option<File> {
+    fn find(&mut self, anchor: Anchor, part: Part, reference: &str) -> Option<File> {
         let found = resource::find(self.db, self.root, anchor.file, reference, FileKind::Model);
-        let report = |error| unreadable(&error, site, reference).found_in(anchor);
-        found.map_err(|error| self.project.findings.push(report(error))).ok()
+        found.map_err(|error| self.report(anchor, unreadable(&error, part, reference))).ok()
     }
 
-    fn report(&mut self, file: File, problem: Problem) {
-        self.project.findings.push(problem.found_in(Anchor::file(file)));
+    fn report(&mut self, anchor: Anchor, problem: Problem) {
+        self.project.findings.push(problem.found_in(anchor));
     }
 }
 
-fn xmile_root(db: &dyn Db, file: File) -> Result<Element<'_>, Box<Problem>> {
-    let message = match (file.content(db), file.document(db).and_then(|document| document.root())) {
-        (_, Some(root)) if root.name() == "xmile" => return Ok(root),
-        (_, Some(root)) => format!("the file starts with `<{}>`, not `<xmile>`", root.name()),
-        (Content::Xml(document), _) if document.text().trim().is_empty() => {
-            "the file is empty".into()
-        }
-        (Content::Xml(_) | Content::Listing(_) | Content::Data(_), _) => {
-            "the file has no `<xmile>` element".into()
-        }
-        (Content::Unreadable(error), _) => {
+fn model_items(db: &dyn Db, file: File) -> Result<&FileItems, Box<Problem>> {
+    let message = match file.content(db) {
+        Content::Model(document) => match &document.items().header.fault {
+            Some(fault) => fault,
+            None => return Ok(document.items()),
+        },
+        Content::Data(_) => "the file is not a model",
+        Content::Unreadable(error) => {
             let name = file.path(db).file_name().unwrap_or_default().to_string_lossy();
-            return Err(unreadable(error, Site::name(), &name).hint("Check the path.").into());
+            return Err(unreadable(error, Part::Name, &name).hint("Check the path.").into());
         }
     };
-    Err(Problem::new(Code::NotXmile, Site::name(), message).into())
+    Err(Problem::new(Code::NotXmile, Part::Name, message).into())
 }
 
-pub(crate) fn unreadable(error: &ReadError, site: Site, name: &str) -> Problem {
+pub(crate) fn unreadable(error: &ReadError, part: Part, name: &str) -> Problem {
     let code = match error {
         ReadError::OutsideRoot => Code::OutsideRoot,
         ReadError::TooLarge => Code::LimitExceeded,
         ReadError::Missing | ReadError::Other(_) => Code::UnreadableFile,
     };
-    Problem::new(code, site, format!("`{}` {error}", name.trim_start_matches("r../")))
-}
-
-pub(crate) fn module_site(nth: usize) -> Site {
-    Site::at("variables").child("module", nth)
+    Problem::new(code, part, format!("`{}` {error}", resource::shown(name)))
 }
 
 impl<'db> Model<'db> {
-    pub(crate) fn anchor(self, db: &'db dyn Db) -> Anchor {
-        Anchor { file: self.file(db), model: Some(self.position(db)), variable: None }
+    pub fn anchor(self, db: &'db dyn Db) -> Anchor {
+        Anchor { file: self.file(db), item: self.item(db, Sort::Model, 0) }
+    }
+
+    /// The id of one of its items.
+    pub fn item(self, db: &'db dyn Db, sort: Sort, index: usize) -> ItemId {
+        ItemId::in_model(self.position(db), sort, index)
     }
 
     pub fn behavior(self, db: &'db dyn Db) -> Behavior {
-        contents(db, self).behavior.or(preamble(db, self.file(db)).behavior)
-    }
-
-    /// Its element, with its place in the file.
-    pub fn in_file(self, db: &'db dyn Db) -> Option<Element<'db>> {
-        items::models(self.file(db).document(db)?.root()?).nth(self.position(db) as usize)
-    }
-
-    /// The element of the nth variable, with its place in the file.
-    pub fn variable_in_file(self, db: &'db dyn Db, nth: u32) -> Option<Element<'db>> {
-        let (run, nth) = self.run_of(db, nth as usize);
-        let entries = items::runs(self.in_file(db)?).nth(run)?.children();
-        entries.filter(|entry| items::is_variable(entry.name(), self.is_macro(db))).nth(nth)
-    }
-
-    /// Which run holds the nth variable, and which of that run's variables it is.
-    pub(crate) fn run_of(self, db: &'db dyn Db, mut nth: usize) -> (usize, usize) {
-        let counts = contents(db, self).chunks.iter().map(|&chunk| variables(db, chunk).len());
-        let run = counts
-            .take_while(|&count| nth.checked_sub(count).map(|rest| nth = rest).is_some())
-            .count();
-        (run, nth)
-    }
-
-    pub fn modules(self, db: &'db dyn Db) -> &'db [Module] {
-        modules(db, self)
-    }
-
-    pub fn groups(self, db: &'db dyn Db) -> impl Iterator<Item = Group> {
-        contents(db, self).groups.iter().map(|group| Group::read(group.element()))
-    }
-
-    pub fn diagram(self, db: &'db dyn Db) -> &'db Diagram {
-        diagram(db, self)
+        self.head(db).behavior.or(header(db, self.file(db)).behavior)
     }
 }
 
-/// A model's parts. It stays equal while only the insides of variables change.
+impl<'db> Project<'db> {
+    /// The model that an item is in. One outside all models goes with its file's first that is in use.
+    pub fn model_of(&self, db: &'db dyn Db, Anchor { file, item }: Anchor) -> Option<Model<'db>> {
+        let holds = |model: &Model<'db>| {
+            model.file(db) == file
+                && item.model.map_or(!model.is_macro(db), |position| model.position(db) == position)
+        };
+        self.models.iter().chain(&self.unused).copied().find(holds)
+    }
+}
+
+/// A model's chunks. It stays equal while only the insides of variables change.
 #[derive(Default, PartialEq, Eq, salsa::SalsaValue)]
 pub struct Contents<'db> {
     pub chunks: Vec<Chunk<'db>>,
-    pub specs: Option<Subtree>,
-    modules: Vec<Subtree>,
-    groups: Vec<Subtree>,
-    behavior: Behavior,
 }
 
 #[salsa::tracked]
 pub fn contents<'db>(db: &'db dyn Db, model: Model<'db>) -> Contents<'db> {
-    let element = model.element(db).element();
-    let specs = element.child("sim_specs").map(Element::subtree);
-    let mut contents = Contents { behavior: Behavior::read(element), specs, ..Contents::default() };
-    for (at, run) in items::runs(element).enumerate() {
-        // The first two runs start wherever the model and its list do.
-        let first_tag = run.children().next().filter(|_| at > 1).map_or(0, tag_hash);
-        let chunk = Chunk::new(db, model, first_tag, run.subtree());
-        let [modules, groups] = modules_and_groups(db, chunk);
-        contents.modules.extend_from_slice(modules);
-        contents.groups.extend_from_slice(groups);
-        contents.chunks.push(chunk);
-    }
-    contents
-}
-
-#[salsa::tracked]
-fn modules_and_groups<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> [Vec<Subtree>; 2] {
-    ["module", "group"]
-        .map(|tag| chunk.run(db).element().children_named(tag).map(Element::subtree).collect())
-}
-
-fn tag_hash(element: Element<'_>) -> u64 {
-    FxBuildHasher.hash_one(element.tag())
+    let chunk = |(nth, definitions): (usize, &Arc<Vec<Arc<Definition>>>)| {
+        // The first chunk starts wherever the model does.
+        let first = if nth == 0 { Key::default() } else { definitions[0].key.clone() };
+        Chunk::new(db, model, first, definitions.clone())
+    };
+    Contents { chunks: model.definitions(db).chunks().iter().enumerate().map(chunk).collect() }
 }
 
 #[salsa::tracked(returns(deref))]
 pub fn variables<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> Vec<Variable<'db>> {
     let model = chunk.model(db);
-    let entries = chunk
-        .run(db)
-        .element()
-        .children()
-        .filter(|entry| items::is_variable(entry.name(), model.is_macro(db)));
-    entries.map(|entry| Variable::new(db, model, tag_hash(entry), entry.subtree())).collect()
-}
-
-#[salsa::tracked(returns(deref))]
-fn modules<'db>(db: &'db dyn Db, model: Model<'db>) -> Vec<Module> {
-    contents(db, model).modules.iter().map(|module| Module::read(module.element())).collect()
-}
-
-#[salsa::tracked(returns(deref))]
-fn views<'db>(db: &'db dyn Db, model: Model<'db>) -> Vec<Subtree> {
-    let is_view =
-        |child: &Element<'_>| matches!(child.name(), "views" | "view" | "display" | "interface");
-    model.element(db).element().children().filter(is_view).map(Element::subtree).collect()
-}
-
-#[salsa::tracked]
-fn diagram<'db>(db: &'db dyn Db, model: Model<'db>) -> Diagram {
-    Diagram::read(&views(db, model).iter().map(Subtree::element).collect::<Vec<_>>())
+    let variable = |definition: &Arc<Definition>| {
+        Variable::new(db, model, definition.key.clone(), definition.clone())
+    };
+    chunk.definitions(db).iter().map(variable).collect()
 }

@@ -2,8 +2,8 @@
 
 use crate::db::{Db, File};
 use crate::instances::{VariableId, assembly};
-use crate::items::{Kind, Reference, Store};
 use rustc_hash::FxHashMap;
+use stockflow_items::{Kind, Name, Store};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Wiring {
@@ -57,7 +57,7 @@ pub fn wiring(db: &dyn Db, root: File) -> Wiring {
         {
             wiring.variables[id as usize].supply = Supply::Parameter;
         } else if signature.kind == Kind::Stock {
-            let resolve = |list: &[Reference]| {
+            let resolve = |list: &[Name]| {
                 list.iter().filter_map(|flow| assembly.local(instance, &flow.key)).collect()
             };
             let flows = Flows {

@@ -1,21 +1,20 @@
-//! Syntax of XMILE files: XML, equations, units and names.
+//! Text, names, and the syntax of equations and units.
 //!
 //! Every parser here is pure and total: it returns a tree and its errors, whatever the text.
 
+mod charset;
+mod dialect;
 mod edit;
 pub mod equation;
-mod format;
 pub mod limits;
-pub mod listing;
 mod name;
 pub mod units;
-pub mod xml;
 
+pub use charset::{Charset, stray_byte};
+pub use dialect::Dialect;
 pub use edit::{TextEdit, line_end, plain_line_ends};
-pub use format::{Format, stray_byte};
-pub use name::{Key, Path, display_name, equation_spelling, path_parts};
+pub use name::{Key, Path, display_name, equation_spelling, path_parts, underscored};
 pub use rowan::{TextRange, TextSize};
-
 use std::ops::Range;
 
 /// A fault in some text, with its place in that text and what to do about it.
@@ -27,7 +26,7 @@ pub struct SyntaxError {
 }
 
 impl SyntaxError {
-    fn new(range: TextRange, message: impl Into<String>, hint: &'static str) -> Self {
+    pub fn new(range: TextRange, message: impl Into<String>, hint: &'static str) -> Self {
         SyntaxError { range, message: message.into(), hint }
     }
 }
@@ -65,4 +64,18 @@ pub fn span(start: usize, end: usize) -> TextRange {
 pub fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
     let start = range.end - text[range.clone()].trim_start().len();
     start..start + text[range].trim().len()
+}
+
+/// Whether a character is text at all. XML, and so SVG, cannot hold the others.
+pub fn is_text(c: char) -> bool {
+    !matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// The shortest text that reads back as the same number.
+pub fn number_text(value: f64) -> String {
+    if value == 0.0 || (1e-5..1e15).contains(&value.abs()) {
+        (value + 0.0).to_string()
+    } else {
+        format!("{value:e}")
+    }
 }

@@ -1,5 +1,6 @@
 //! XMILE's rules for when two spellings are one name (section 3.2.2 of the specification).
 
+use crate::equation::{Token, tokens};
 use smallvec::SmallVec;
 use smol_str::{SmolStr, SmolStrBuilder};
 use std::fmt;
@@ -123,15 +124,18 @@ impl fmt::Display for Path {
     }
 }
 
+/// A name with underscores between its words, in its own letter case.
+pub fn underscored(spelling: &str) -> String {
+    display_name(spelling).replace(' ', "_")
+}
+
 /// A name as it is written in an equation: with underscores, and in quotes where it needs them.
 pub fn equation_spelling(spelling: &str) -> String {
-    let name = display_name(spelling).replace(' ', "_");
-    let plain = !name.starts_with(['$', '_'])
+    let name = underscored(spelling);
+    let is_plain = !name.starts_with(['$', '_'])
         && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '$')
-        && crate::equation::parse(&name).expr.is_some_and(|expr| {
-            expr.name().is_some() && usize::from(expr.range.len()) == name.len()
-        });
-    if plain { name } else { format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"")) }
+        && tokens(&name).next() == Some((Token::Name, 0..name.len()));
+    if is_plain { name } else { format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"")) }
 }
 
 /// Where the parts of a qualified name are: between the dots that are outside quotes.

@@ -12,8 +12,8 @@ use scores::{Scores, Signs};
 use search::{Cycle, Network};
 use serde::Serialize;
 use stockflow_compile::{Causality, Options, Purpose, Simulation};
+use stockflow_items::Kind;
 use stockflow_model::Selection;
-use stockflow_model::items::Kind;
 
 /// Shares that differ by less than this are a tie, in which the leader stays.
 const TIE: f64 = 1e-9;

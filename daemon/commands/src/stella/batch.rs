@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use stockflow_api::paging::Paging;
 use stockflow_api::{Error, Transaction, empty_model};
 use stockflow_ide::edit::*;
-use stockflow_model::items::Kind;
+use stockflow_items::Kind;
 use stockflow_workspace::{Edited, Editing, Session};
 
 #[derive(Default, Deserialize, JsonSchema)]

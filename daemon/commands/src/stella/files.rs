@@ -9,7 +9,8 @@ use stockflow_api::compatibility::{self, CompatMode};
 use stockflow_api::save::SaveOptions;
 use stockflow_api::{Error, Model, with_suffix};
 use stockflow_diagram::Layout;
-use stockflow_model::{Content, is_listing};
+use stockflow_formats::Format;
+use stockflow_model::Content;
 use stockflow_workspace::{Loaded, Session, Target};
 
 const XML_PAGE: usize = 10_000;
@@ -106,9 +107,8 @@ pub fn load_source(
     target: Target,
     Source { text }: Source,
 ) -> Result<Described, Error> {
-    let is_xml = text.trim_start_matches('\u{feff}').trim_start().starts_with('<');
     let path =
-        session.service.root().join("untitled").with_extension(if is_xml { "stmx" } else { "eqn" });
+        session.service.root().join("untitled").with_extension(Format::of_text(&text).extension());
     let model = Model::from_content(&session.service.disk, &path, Content::from_text(&path, text));
     session.load(&target, model, true, |id, loaded| describe(id, &loaded.model, None))
 }
@@ -121,7 +121,7 @@ pub fn save_model(
 ) -> Result<Saved, Error> {
     let filepath = with_suffix(&input.filepath, "stmx")?;
     let path = session.service.disk.confine(Path::new(&filepath))?;
-    let layout = match export.auto_layout != Some(false) && !is_listing(&path) {
+    let layout = match export.auto_layout != Some(false) && Format::of(&path).has_diagrams() {
         true => session.lay_out(&target, export.resolve_layout_violations == Some(true))?,
         false => None,
     };
@@ -155,7 +155,7 @@ pub fn get_model_xml(
             .map(|()| compatibility::warnings(db, model.root))
         })?;
         let (text, layout) = match export.auto_layout {
-            Some(false) => (model.xml(), None),
+            Some(false) => (model.xml()?, None),
             _ => model
                 .laid_out_xml(export.resolve_layout_violations == Some(true), &session.control)?,
         };

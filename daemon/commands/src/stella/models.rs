@@ -8,7 +8,7 @@ use stockflow_api::compatibility::{self, CompatMode};
 use stockflow_api::paging::Paging;
 use stockflow_api::{Error, Model, empty_model};
 use stockflow_ide::edit::RunSpecs;
-use stockflow_model::{Content, Severity, diagnostics, items};
+use stockflow_model::{Content, Severity, diagnostics};
 use stockflow_workspace::{Loaded, Session, Target};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -98,7 +98,7 @@ pub fn list_models(session: &Session, place: InWorkspace) -> Result<Models, Erro
     session.in_workspace(place.workspace_id.as_deref(), |workspace| {
         let listed = |(id, Loaded { model, .. }): (&String, &Loaded)| Listed {
             model_id: id.clone(),
-            name: model.read(|db| items::preamble(db, model.root).name.to_string()),
+            name: model.read(|db| stockflow_model::header(db, model.root).name.to_string()),
             current: workspace.current.as_ref() == Some(id),
         };
         Ok(Models { models: workspace.models.iter().map(listed).collect() })

@@ -9,10 +9,10 @@ use stockflow_api::edit::apply_rename;
 use stockflow_api::{Error, Problem};
 use stockflow_ide::edit::Deleted;
 use stockflow_ide::fixes::Fixer;
-use stockflow_ide::mentions::Symbol;
-use stockflow_ide::underscored;
+use stockflow_model::mentions::Symbol;
 use stockflow_model::{Diagnostic, diagnostics};
 use stockflow_syntax::Key;
+use stockflow_syntax::underscored;
 use stockflow_workspace::{Edited, Editing, Session};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -100,7 +100,10 @@ pub fn rename(
                     .rmatch_indices('.')
                     .map(|(dot, _)| dot + 1)
                     .find(|&end| Key::new(&new_name[..end]) == Key::new(&instance.prefix));
-                (name, kind) = (&new_name[prefix.unwrap_or(0)..], Some(reader.element(id).name()));
+                (name, kind) = (
+                    &new_name[prefix.unwrap_or(0)..],
+                    Some(reader.flat.definition(id).kind.as_str()),
+                );
                 Symbol::Variable(instance.model, reader.flat.definition(id).key.clone())
             }
             Renamable::Dimension => Symbol::Dimension(key),

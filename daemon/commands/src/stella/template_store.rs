@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 use stockflow_api::{Disk, Error, ErrorCode};
-use stockflow_model::{FileSystem, items};
-use stockflow_syntax::xml::Document;
+use stockflow_formats::Document;
+use stockflow_items::Kind;
+use stockflow_model::FileSystem;
 
 macro_rules! built_in {
     ($($name:literal)*) => {
@@ -75,13 +76,13 @@ impl Template {
         model: &[u8],
         about: &[u8],
     ) -> Template {
-        let (document, mut about) = (
-            Document::from_bytes(model),
-            serde_json::from_slice::<About>(about).unwrap_or_default(),
-        );
-        let count = |tag| {
-            let main = document.root().and_then(|root| root.child("model"));
-            main.into_iter().flat_map(items::entries).filter(|entry| entry.name() == tag).count()
+        let document = Document::from_bytes(Path::new(&path), model);
+        let mut about = serde_json::from_slice::<About>(about).unwrap_or_default();
+        let main = document.items().top_model().map(|position| &document.items().models[position]);
+        let count = |kind| {
+            main.map_or(0, |main| {
+                main.variables.iter().filter(|variable| variable.kind == kind).count()
+            })
         };
         if about.title.is_empty() {
             about.title = name.into();
@@ -91,7 +92,8 @@ impl Template {
             .and_then(|own| own.modified())
             .unwrap_or(std::time::UNIX_EPOCH)
             .max(std::time::UNIX_EPOCH);
-        let [stocks, flows, auxiliaries, modules] = ["stock", "flow", "aux", "group"].map(count);
+        let [stocks, flows, auxiliaries] = [Kind::Stock, Kind::Flow, Kind::Aux].map(count);
+        let modules = main.map_or(0, |main| main.groups.len());
         let updated_at = humantime::format_rfc3339_seconds(time).to_string();
         Template {
             name: name.into(),

@@ -7,7 +7,7 @@ use crate::{Output, lines};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stockflow_api::{Error, listings};
-use stockflow_model::items;
+
 use stockflow_workspace::{Session, Target};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -71,7 +71,7 @@ pub fn load_template(session: &Session, target: Target, which: Which) -> Result<
     let template = template_store::find(&session.templates, &which.template_name)?;
     let described = session.load(
         &target,
-        untitled(session, stockflow_model::Content::Xml(template.document.clone())),
+        untitled(session, template.document.clone().into()),
         true,
         |id, loaded| describe(id, &loaded.model, None),
     )?;
@@ -86,7 +86,7 @@ pub fn save_as_template(
 ) -> Result<WithTemplate, Error> {
     let (_, model) = session.model(&target)?;
     let title = model.read(|db| match stockflow_model::project(db, model.root).files.len() {
-        1 => Ok(items::preamble(db, model.root).name.to_string()),
+        1 => Ok(stockflow_model::header(db, model.root).name.to_string()),
         _ => Err(Error::invalid(
             "a template is one file, but this model has module files",
             "Use `save_model`.",

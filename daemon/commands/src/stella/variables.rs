@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use stockflow_api::Error;
 use stockflow_ide::edit::*;
+use stockflow_items::Kind;
 use stockflow_model::VariableId;
-use stockflow_model::items::Kind;
 use stockflow_workspace::{Edited, Editing, Session};
 
 #[derive(Serialize, JsonSchema)]

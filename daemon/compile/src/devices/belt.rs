@@ -6,7 +6,7 @@
 use super::{or_zero, steps};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
-use stockflow_model::items::{Conveyor, Leak, Spread};
+use stockflow_items::{Conveyor, Leak, Spread};
 
 const SLACK: f64 = 1e-9;
 pub(super) const COHORT_SIZE: usize = size_of::<Cohort>() / size_of::<f64>();

@@ -7,9 +7,9 @@ use crate::cells::{Cells, Tensor};
 use crate::devices::{Batching, Design, DeviceOp};
 use crate::draft::{Concession, Kind, State};
 use crate::op::Vector;
+use stockflow_items::{Conveyor, Field, Spread, Store};
 use stockflow_model::VariableId;
 use stockflow_model::hir::Term;
-use stockflow_model::items::{Conveyor, Field, Spread, Store};
 use stockflow_model::specs::Method;
 
 const UNCONFIRMED: &str = "it follows XMILE and Stella's help, but no saved run confirms it";
@@ -84,7 +84,7 @@ impl Lowerer<'_> {
             let applies = |element| {
                 checked.formula(Field::Value, element).is_some_and(|own| std::ptr::eq(own, formula))
                     && !self.variant.pins_element(id, element)
-                    && self.flat.imports.get(id, element).is_none()
+                    && self.flat.imports.in_force(id, checked, element).is_none()
             };
             handles = (0..len)
                 .map(|at| if applies(at % checked.len) { &listed } else { &handles }.get(at))

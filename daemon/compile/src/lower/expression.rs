@@ -4,8 +4,8 @@ use super::{Lowerer, Port, Scope};
 use crate::cells::{Axes, Cells, Tensor, size, union};
 use crate::draft::{Kind, List};
 use crate::op::{Op, Vector};
+use stockflow_items::{self as items, Field};
 use stockflow_model::hir::{self, Axis, Expr, Index, Term};
-use stockflow_model::items::{self, Field};
 use stockflow_model::{Code, Supply, VariableId};
 use stockflow_syntax::equation::{BinaryOp, UnaryOp};
 use stockflow_syntax::{limits, recurse};
@@ -276,7 +276,7 @@ impl Lowerer<'_> {
             let name = flat.assembly.label(self.draft.owner);
             self.refuse(
                 Code::MissingEquation,
-                format!("`{name}` calls a macro that has no `<eqn>`"),
+                format!("`{name}` calls a macro that has no equation"),
             );
         }
         (self.scope, self.instance, self.context) = caller;

@@ -4,8 +4,8 @@ use super::{Lowerer, Port};
 use crate::cells::Cells;
 use crate::draft::{Kind, State};
 use crate::op::Vector;
+use stockflow_items::Store;
 use stockflow_model::VariableId;
-use stockflow_model::items::Store;
 
 impl Lowerer<'_> {
     pub(super) fn mark(&mut self, id: VariableId) {

@@ -19,8 +19,8 @@ use crate::options::Purpose;
 use crate::simulation::{Error, Variant};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
+use stockflow_items::{self as items, Store};
 use stockflow_model::hir::{Axis, Expr};
-use stockflow_model::items::{self, Store};
 use stockflow_model::specs::Method;
 use stockflow_model::{Code, Flat, InstanceId, Table, VariableId};
 

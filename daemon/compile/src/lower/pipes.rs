@@ -3,8 +3,8 @@
 use super::{Lowerer, Port};
 use crate::cells::Cells;
 use crate::op::Vector;
+use stockflow_items::{Field, Kind, Store};
 use stockflow_model::hir::Index;
-use stockflow_model::items::{Field, Kind, Store};
 use stockflow_model::{Code, VariableId};
 
 /// A flow's way into or out of a stock.

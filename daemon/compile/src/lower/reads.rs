@@ -5,8 +5,8 @@ use super::{Lowerer, Port};
 use crate::cells::{Cell, Cells, Tensor, size, union};
 use crate::draft::{Concession, Kind};
 use crate::op::{Op, TableId};
+use stockflow_items::Store;
 use stockflow_model::hir::{Axis, Index, NOWHERE, Read};
-use stockflow_model::items::Store;
 use stockflow_model::{Code, VariableId};
 
 /// Far above any axis of an equation.

@@ -6,8 +6,8 @@ use super::{Lowerer, Port};
 use crate::cells::Cells;
 use crate::draft::{Concession, Kind, State};
 use crate::op::{Op, Vector};
+use stockflow_items::Store;
 use stockflow_model::VariableId;
-use stockflow_model::items::Store;
 use stockflow_model::specs::Method;
 
 impl Lowerer<'_> {

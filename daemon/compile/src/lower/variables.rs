@@ -6,9 +6,9 @@ use crate::draft::{Kind, State};
 use crate::op::{Op, Vector};
 use crate::options::Purpose;
 use std::sync::Arc;
+use stockflow_items::{self as items, Field, Store};
 use stockflow_model::hir::{Axis, Index, Read, Term};
 use stockflow_model::imports::{Reading, Replacement};
-use stockflow_model::items::{self, Field, Store};
 use stockflow_model::{Code, Cover, Formula, Supply, Table, VariableId};
 use stockflow_syntax::{Key, Number};
 
@@ -66,18 +66,19 @@ impl Lowerer<'_> {
                 .filter(|_| can_vary && checked.table(element).is_none());
             formula?.expr.literal()
         };
-        let constant = |_: &Self, element| match flat.imports.get(id, element) {
-            Some(&Replacement::Constant(Number(value))) => Some(value),
-            Some(&Replacement::Overwrite(Number(value))) => {
-                checked.can_be_overwritten(element).then_some(value)
-            }
-            Some(Replacement::Series(..)) => None,
+        let constant = |_: &Self, element| match flat.imports.in_force(id, checked, element) {
+            Some((
+                &Replacement::Constant(Number(value)) | &Replacement::Overwrite(Number(value)),
+                _,
+            )) => Some(value),
+            Some((Replacement::Series(..), _)) => None,
             _ => literal(element),
         };
         let mut cells = self.draft.number(0.0);
         if (0..checked.len).any(|element| constant(self, element).is_none()) {
             let is_given = |element| {
-                checked.table(element).is_some() || flat.imports.get(id, element).is_some()
+                checked.table(element).is_some()
+                    || flat.imports.in_force(id, checked, element).is_some()
             };
             if (0..checked.len).any(|element| {
                 checked.formula(Field::Value, element).is_none()
@@ -212,7 +213,9 @@ impl Lowerer<'_> {
     fn with_series(&mut self, id: VariableId, own: Cells) -> Cells {
         let (flat, mut patches) = (self.flat, Vec::new());
         for element in (0..flat.checked(id).len).take_while(|_| flat.imports.touch(id)) {
-            if let Some(Replacement::Series(table, reading)) = flat.imports.get(id, element) {
+            if let Some((Replacement::Series(table, reading), _)) =
+                flat.imports.in_force(id, flat.checked(id), element)
+            {
                 patches.push((element, self.series(table, *reading, own.one(element))));
             }
         }

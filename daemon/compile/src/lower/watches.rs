@@ -6,8 +6,8 @@ use crate::cells::{Cells, size};
 use crate::doubt::Doubt;
 use crate::draft::Kind;
 use crate::op::Vector;
+use stockflow_items::Conveyor;
 use stockflow_model::builtins::{Builtin, Lowering, Primitive, Stages};
-use stockflow_model::items::Conveyor;
 
 /// The share of a limit by which rounding may pass it.
 const SLACK: f64 = 1e-9;

@@ -230,7 +230,7 @@ pub(crate) fn lay_out<E>(
         }
     }
     let grid = grid_for(&view, scene.bounds());
-    if view.entry.is_none() || grid != view.grid.unwrap_or([1, 1]) {
+    if view.index.is_none() || grid != view.grid.unwrap_or([1, 1]) {
         view.grid = Some(grid);
     }
     (view.shapes, view.links) = (scene.shapes, scene.links);

@@ -111,7 +111,7 @@ pub fn fit_boxes(view: &mut View) {
         frame.max.x = frame.max.x.max(frame.min.x + shape.label_size.x + PADDING);
         let mut is_clean = !bounds[at].is_empty();
         owners.near(frame, |&group| is_clean &= group == Some(at));
-        if is_clean || shape.entry.is_some() {
+        if is_clean || shape.id.is_some() {
             let frame = Rect::of(&[frame.min.snapped(), frame.max.snapped()]);
             (shape.centre, shape.size, shape.origin) =
                 (frame.centre(), frame.size(), Origin::Generated);

@@ -6,7 +6,7 @@ mod shape;
 mod structure;
 
 pub(crate) use read::read;
-pub use read::view_elements;
+
 pub use shape::{Kind, Label, Origin, Shape, Style};
 pub(crate) use shape::{Part, Role};
 pub(crate) use structure::Structure;
@@ -16,8 +16,8 @@ use crate::geometry::{Point, point};
 #[derive(Clone, Debug, PartialEq)]
 pub struct View {
     pub name: String,
-    /// Its place among the model's `view_elements`, unless the file lacks it.
-    pub entry: Option<usize>,
+    /// Among the model's views, unless the file lacks it.
+    pub index: Option<u32>,
     pub shapes: Vec<Shape>,
     pub links: Vec<Link>,
     pub page: Point,
@@ -30,8 +30,8 @@ pub struct View {
 /// A connector.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Link {
-    /// Its place among the view's children, unless the file lacks it.
-    pub entry: Option<usize>,
+    /// Among the model's connectors, unless the file lacks it.
+    pub index: Option<u32>,
     pub uid: i64,
     /// Places in the view's shapes.
     pub from: usize,
@@ -61,7 +61,7 @@ impl Default for View {
     fn default() -> View {
         View {
             name: String::new(),
-            entry: None,
+            index: None,
             shapes: Vec::new(),
             links: Vec::new(),
             page: point(768.0, 596.0),

@@ -1,68 +1,65 @@
-//! Reads a model's views, and adds what they lack as shapes with no position.
+//! Measures the shapes of a model's views, and adds what they lack as shapes with no position.
 
 use super::structure::Item;
 use super::{Course, Kind, Label, Link, Origin, Shape, Structure, Style, View};
 use crate::font;
 use crate::geometry::{Point, point};
 use rustc_hash::{FxHashMap, FxHashSet};
-use stockflow_model::items::{self, is_unlocked};
-use stockflow_syntax::xml::Element;
+use stockflow_items::{self as items, End, Property, ShapeKind};
+use stockflow_model::{ShapeId, Views};
 use stockflow_syntax::{Key, display_name, limits};
 
-/// A model's stock and flow diagrams. STELLA 10 has one, called `display`.
-pub fn view_elements(model: Element<'_>) -> impl Iterator<Item = Element<'_>> {
-    let is_diagram =
-        |view: &Element<'_>| view.attribute("type").is_none_or(|own| own == "stock_flow");
-    all_views(model).filter(is_diagram)
-}
-
-fn all_views(model: Element<'_>) -> impl Iterator<Item = Element<'_>> {
-    let views = model.children_named("views").flat_map(|views| views.children_named("view"));
-    views.chain(model.children_named("display"))
-}
-
-/// At least one. With no `model`, it is all left to layout.
-pub fn read(structure: &Structure, model: Option<Element<'_>>) -> Vec<View> {
-    let mut readers: Vec<Reader<'_>> = Vec::new();
-    for (model, (entry, view)) in
-        model.iter().flat_map(|&own| view_elements(own).enumerate().map(move |view| (own, view)))
-    {
-        readers.push(Reader::new(structure, model, entry, view));
-    }
+/// At least one.
+pub fn read(structure: &Structure, views: &Views) -> Vec<View> {
+    let blank = items::View::default();
+    let mut readers: Vec<Reader<'_>> =
+        views.diagrams().map(|(item, index)| Reader::new(structure, item, Some(index))).collect();
     if readers.is_empty() {
-        readers.push(Reader::blank(structure));
+        readers.push(Reader::new(structure, &blank, None));
     }
-    let uids = model.into_iter().flat_map(all_views).flat_map(Element::children).filter_map(uid);
+    let places: FxHashMap<u32, usize> = views.diagrams().map(|(_, index)| index).zip(0..).collect();
+    let groups = structure.items.iter().enumerate().filter(|(_, item)| item.kind == Kind::Group);
+    let groups: FxHashMap<Key, usize> =
+        groups.map(|(place, group)| (Key::new(&group.name), place)).collect();
+    for (shape, id) in views.shapes.iter().zip(views.shape_ids()) {
+        if let Some(&place) = places.get(&shape.view) {
+            readers[place].read_shape(shape, id, &groups);
+        }
+    }
     let drawn = readers.iter().flat_map(|reader| reader.shapes.keys().copied()).collect();
     readers[0].add_missing_shapes(&drawn);
     // A connector may name a shape that has just been added.
-    for (reader, view) in readers.iter_mut().zip(model.into_iter().flat_map(view_elements)) {
-        reader.read_links(view);
+    let ends: Vec<Ends> = readers.iter().map(Reader::ends).collect();
+    for ((connector, arrow), index) in views.connectors.iter().zip(&views.arrows).zip(0..) {
+        if let Some(&place) = places.get(&connector.view) {
+            readers[place].read_link(connector, index, arrow.uid, &ends[place]);
+        }
     }
-    readers[0].add_missing_links(&drawn, uids.max().unwrap_or(0).clamp(0, i64::MAX / 2) + 1);
+    readers[0].add_missing_links(&drawn, views.last_uid().clamp(0, i64::MAX / 2) + 1);
     readers.into_iter().map(Reader::finish).collect()
 }
 
 struct Reader<'a> {
     structure: &'a Structure,
+    stored: &'a items::View,
     view: View,
-    /// The `<style>` elements' entries by tag, the nearest first.
-    styles: FxHashMap<&'a str, Vec<Element<'a>>>,
     /// The shape of each item that has one here, and each shape's item.
     shapes: FxHashMap<usize, usize>,
     items: Vec<Option<usize>>,
 }
 
-fn uid(element: Element<'_>) -> Option<i64> {
-    items::number(element, "uid").map(|uid| uid as i64)
+/// The shapes that connectors can end at.
+struct Ends {
+    ghosts: FxHashMap<i64, usize>,
+    named: FxHashMap<Key, usize>,
 }
 
-fn bounded((x, y): (f64, f64)) -> Option<Point> {
+fn bounded(items::Point { x, y }: items::Point) -> Option<Point> {
     let bound = |value: f64| value.clamp(-limits::COORDINATE, limits::COORDINATE);
     (!x.is_nan() && !y.is_nan()).then(|| point(bound(x), bound(y)))
 }
 
-fn color(text: String) -> Option<u32> {
+fn color(text: &str) -> Option<u32> {
     let color = text.parse::<svgtypes::Color>().ok().filter(|color| color.alpha > 0)?;
     Some(u32::from_be_bytes([0, color.red, color.green, color.blue]))
 }
@@ -83,94 +80,45 @@ fn name_lines(name: &str, size: f64) -> Vec<String> {
 }
 
 impl<'a> Reader<'a> {
-    fn blank(structure: &'a Structure) -> Reader<'a> {
-        let view = View { next_uid: None, ..View::default() };
-        Reader {
-            structure,
-            view,
-            styles: Default::default(),
-            shapes: Default::default(),
-            items: Vec::new(),
+    fn new(structure: &'a Structure, stored: &'a items::View, index: Option<u32>) -> Reader<'a> {
+        let mut view =
+            View { name: stored.name.to_string(), index, next_uid: None, ..View::default() };
+        if let Some(size) = stored.page_size {
+            view.page = point(size.x, size.y);
+            view.grid = Some(stored.page_counts);
         }
+        Reader { structure, stored, view, shapes: FxHashMap::default(), items: Vec::new() }
     }
 
-    fn new(
-        structure: &'a Structure,
-        model: Element<'a>,
-        entry: usize,
-        view: Element<'a>,
-    ) -> Reader<'a> {
-        let mut reader = Reader::blank(structure);
-        let styles = [Some(view), model.child("views")].into_iter().flatten();
-        for style in styles.filter_map(|owner| owner.child("style")).flat_map(Element::children) {
-            reader.styles.entry(style.name()).or_default().push(style);
-        }
-        let number = |name| items::number(view, name).filter(|own| (1.0..1e6).contains(own));
-        if let Some((width, height)) = number("page_width").zip(number("page_height")) {
-            reader.view.page = point(width, height);
-            reader.view.grid =
-                Some(["page_cols", "page_rows"].map(|own| number(own).unwrap_or(1.0) as u32));
-        }
-        (reader.view.entry, reader.view.name) = (Some(entry), items::name(view).into());
-        let groups = structure.items.iter().enumerate().filter(|(_, own)| own.kind == Kind::Group);
-        let groups: FxHashMap<Key, usize> =
-            groups.map(|(at, own)| (Key::new(&own.name), at)).collect();
-        let held = items::entries(model).take_while(|_| view.name() == "display");
-        for (owner, shape) in held.filter_map(|own| Some((own, own.child("display")?))) {
-            reader.read_shape(owner.name(), &items::name(owner), shape, None, &groups);
-        }
-        for (entry, element) in view.children().enumerate() {
-            reader.read_shape(element.name(), &items::name(element), element, Some(entry), &groups);
-        }
-        reader
-    }
-
-    /// STELLA 10 writes some as elements.
-    fn property(&self, element: Option<Element<'_>>, tag: &str, name: &str) -> Option<String> {
-        let own =
-            element.and_then(|own| own.attribute(name).or_else(|| Some(own.child(name)?.text())));
-        let inherited = || self.styles.get(tag)?.iter().find_map(|style| style.attribute(name));
-        own.map(|text| text.trim().into()).or_else(|| inherited().map(String::from))
-    }
-
-    fn read_shape(
-        &mut self,
-        tag: &str,
-        name: &str,
-        element: Element<'_>,
-        entry: Option<usize>,
-        groups: &FxHashMap<Key, usize>,
-    ) {
-        let named = |name: &str| self.structure.places.get(&Key::new(name)).copied();
-        let loose = |kind, name: &str| Some(Item { kind, name: name.into(), ..Item::default() });
-        let is_placed = element.attribute("x").is_some();
-        let (place, other) = match tag {
-            "stock" | "flow" | "aux" | "gf" | "module" => (named(name), None),
-            "alias" => (element.child("of").and_then(|of| named(&of.text())), None),
-            "group" => (groups.get(&Key::new(name)).copied(), loose(Kind::Group, name)),
-            "placeholder" => (None, loose(Kind::Aux, name)),
-            "text_box" => (None, loose(Kind::Text, &element.text())),
-            "loop_indicator" => {
-                (None, loose(Kind::Text, &element.attribute("text").unwrap_or_default()))
-            }
-            "stacked_container" | "graph" | "table" => (None, loose(Kind::Panel, "")),
-            _ => return,
+    fn read_shape(&mut self, stored: &items::Shape, id: ShapeId, groups: &FxHashMap<Key, usize>) {
+        let key = &stored.name.key;
+        // These are drawn although the model has nothing that they stand for.
+        let loose = |kind, name: &str| {
+            stored.centre.map(|_| Item { kind, name: name.into(), ..Item::default() })
         };
-        let other = other.filter(|_| is_placed);
-        let Some(item) = place.map(|at| &self.structure.items[at]).or(other.as_ref()) else {
+        let (place, other) = match stored.kind {
+            ShapeKind::Group => {
+                (groups.get(key).copied(), loose(Kind::Group, &stored.name.spelling))
+            }
+            ShapeKind::Placeholder => (None, loose(Kind::Aux, &stored.name.spelling)),
+            ShapeKind::Text => (None, loose(Kind::Text, &stored.name.spelling)),
+            ShapeKind::Panel => (None, loose(Kind::Panel, "")),
+            ShapeKind::Other => return,
+            _ => (self.structure.places.get(key).copied(), None),
+        };
+        let Some(item) = place.map(|place| &self.structure.items[place]).or(other.as_ref()) else {
             return;
         };
-        let mut shape = Shape { entry, uid: uid(element), ..self.styled(item, Some(element)) };
-        shape.original = (tag == "alias").then_some(self.view.shapes.len());
-        if let Some(centre) = items::Shape::read(element).centre.and_then(bounded) {
-            let is_generated = is_unlocked(element, "position");
-            (shape.centre, shape.origin) =
-                (centre, if is_generated { Origin::Generated } else { Origin::Authored });
+        let mut shape = Shape { id: Some(id), uid: stored.uid, ..self.styled(item, Some(stored)) };
+        shape.original = (stored.kind == ShapeKind::Ghost).then_some(self.view.shapes.len());
+        if let Some(centre) = stored.centre.and_then(bounded) {
+            shape.centre = centre;
+            shape.origin =
+                if stored.unlocked.position { Origin::Generated } else { Origin::Authored };
         }
         if shape.has_pipe() {
-            shape.pipe =
-                items::Shape::read(element).points.into_iter().filter_map(bounded).collect();
-            shape.is_pipe_locked = shape.pipe.len() > 1 && !is_unlocked(element, "points");
+            shape.pipe = stored.points.iter().copied().filter_map(bounded).collect();
+            shape.is_pipe_locked = shape.pipe.len() > 1 && !stored.unlocked.points;
         }
         self.push(shape, place);
     }
@@ -183,37 +131,43 @@ impl<'a> Reader<'a> {
         self.view.shapes.push(shape);
     }
 
-    fn styled(&self, item: &Item, element: Option<Element<'_>>) -> Shape {
-        let tag = match item.kind {
-            Kind::Text => "text_box",
-            kind if kind.is_stock() => "stock",
-            kind => kind.as_str(),
+    fn styled(&self, item: &Item, stored: Option<&items::Shape>) -> Shape {
+        let kind = match item.kind {
+            Kind::Stock | Kind::Conveyor | Kind::Queue | Kind::Oven => ShapeKind::Stock,
+            Kind::Flow => ShapeKind::Flow,
+            Kind::Aux => ShapeKind::Aux,
+            Kind::Module => ShapeKind::Module,
+            Kind::Group => ShapeKind::Group,
+            Kind::Text => ShapeKind::Text,
+            Kind::Panel => ShapeKind::Other,
         };
-        let property = |name| self.property(element, tag, name);
+        let inherited = self
+            .stored
+            .shape_styles
+            .iter()
+            .filter(|(other, _)| *other == kind)
+            .map(|(_, style)| style);
+        let styles = stored.map(|shape| &shape.style).into_iter().chain(inherited);
+        let property = |property| styles.clone().find_map(|style| style.get(property));
         let number = |name| {
             property(name)?
                 .trim_end_matches(['p', 't', 'x'])
                 .parse()
                 .ok()
-                .filter(|own: &f64| own.is_finite())
+                .filter(|value: &f64| value.is_finite())
         };
-        let outline = element
-            .iter()
-            .chain(self.styles.get(tag).into_iter().flatten())
-            .find_map(|own| own.child("shape"));
-        let is_bare =
-            outline.is_some_and(|own| own.attribute("type").as_deref() == Some("name_only"));
-        let size = element.and_then(|own| bounded(items::Shape::read(own).size?));
+        let is_bare = styles.clone().find_map(|style| style.is_bare) == Some(true);
+        let size = stored.and_then(|shape| bounded(shape.size?));
         let size = size.filter(|size| size.x > 0.0 && size.y > 0.0).unwrap_or(item.kind.size());
         // Stella's points are the diagram's units.
-        let font_size = number("font_size").map_or(12.0, |size| size.clamp(4.0, 200.0));
-        let side = property("label_side");
-        let turns = Label::SIDES.iter().position(|own| side.as_deref() == Some(own));
-        let label = match number("label_angle").or(turns.map(|turns| turns as f64 * 90.0)) {
-            _ if is_bare || side.as_deref() == Some("center") => Label::Centre,
+        let font_size = number(Property::FontSize).map_or(12.0, |size| size.clamp(4.0, 200.0));
+        let side = property(Property::LabelSide);
+        let turns = Label::SIDES.iter().position(|&other| side == Some(other));
+        let label = match number(Property::LabelAngle).or(turns.map(|turns| turns as f64 * 90.0)) {
+            _ if is_bare || side == Some("center") => Label::Centre,
             angle => angle.map_or(item.kind.label(), Label::At),
         };
-        let share = |name| match property(name).as_deref() {
+        let share = |name| match property(name) {
             Some("center") => 0.5,
             Some("right" | "bottom") => 1.0,
             _ => 0.0,
@@ -227,10 +181,10 @@ impl<'a> Reader<'a> {
             ..Shape::default()
         };
         shape.set_style(Style {
-            color: property("color").and_then(color),
-            background: property("background").and_then(color),
-            font_color: property("font_color").and_then(color),
-            alignment: point(share("text_align"), share("vertical_text_align")),
+            color: property(Property::Color).and_then(color),
+            background: property(Property::Background).and_then(color),
+            font_color: property(Property::FontColor).and_then(color),
+            alignment: point(share(Property::TextAlign), share(Property::VerticalTextAlign)),
             lines: match item.kind {
                 Kind::Text => font::wrap(item.name.trim(), font_size, size.x - 4.0),
                 Kind::Group => vec![display_name(&item.name).into()],
@@ -246,59 +200,58 @@ impl<'a> Reader<'a> {
         shape
     }
 
-    fn read_links(&mut self, view: Element<'_>) {
+    fn ends(&self) -> Ends {
         let shapes = self.view.shapes.iter().enumerate();
-        let ghosts = shapes.clone().filter(|(_, own)| own.original.is_some());
-        let ghosts: FxHashMap<i64, usize> =
-            ghosts.filter_map(|(at, own)| Some((own.uid?, at))).collect();
-        let named = shapes.filter(|(_, own)| own.kind.is_variable() || own.kind == Kind::Module);
-        let mut named: Vec<_> = named.collect();
+        let ghosts = shapes.clone().filter(|(_, shape)| shape.original.is_some());
+        let mut named: Vec<_> = shapes
+            .filter(|(_, shape)| shape.kind.is_variable() || shape.kind == Kind::Module)
+            .collect();
         // The last of a name counts, and that should be the first that is no ghost.
-        named.sort_by_key(|&(at, own)| std::cmp::Reverse((own.original.is_some(), at)));
-        let named: FxHashMap<Key, usize> =
-            named.into_iter().map(|(at, own)| (Key::new(&own.name), at)).collect();
-        let connectors = view.children().enumerate().filter(|(_, own)| own.name() == "connector");
-        for (nth, (entry, element)) in (1..).zip(connectors) {
-            let end = |tag| match element.child(tag)?.child("alias") {
-                Some(alias) => ghosts.get(&uid(alias)?),
-                None => named.get(&Key::new(&element.child(tag)?.text())),
-            };
-            let Some((&from, &to)) = end("from").zip(end("to")).filter(|(from, to)| from != to)
-            else {
-                continue;
-            };
-            let property = |name| self.property(Some(element), "connector", name);
-            let drawn = items::Shape::read(element);
-            let points: Vec<Point> = drawn.points.into_iter().filter_map(bounded).collect();
-            // STELLA 10 gives the point where it leaves its shape.
-            let leaving =
-                || Some((bounded(drawn.centre?)? - self.view.shapes[from].centre).angle());
-            let angle =
-                items::number(element, "angle").filter(|own| own.is_finite()).or_else(leaving);
-            let is_locked = (angle.is_some() && !is_unlocked(element, "angle"))
-                || (!points.is_empty() && !is_unlocked(element, "points"));
-            let link = Link {
-                entry: Some(entry),
-                uid: uid(element).unwrap_or(-nth),
-                course: if points.is_empty() {
-                    angle.map_or(Course::Open, Course::Angle)
-                } else {
-                    Course::Through(points)
-                },
-                polarity: property("polarity")
-                    .and_then(|own| own.chars().next())
-                    .filter(|own| "+-".contains(*own)),
-                color: property("color").and_then(color),
-                is_thick: property("thickness")
-                    .and_then(|own| own.parse().ok())
-                    .is_some_and(|own: f64| own > 1.0),
-                is_hidden: false,
-                is_locked,
-                from,
-                to,
-            };
-            self.view.links.push(link);
+        named.sort_by_key(|&(place, shape)| std::cmp::Reverse((shape.original.is_some(), place)));
+        Ends {
+            ghosts: ghosts.filter_map(|(place, ghost)| Some((ghost.uid?, place))).collect(),
+            named: named.into_iter().map(|(place, shape)| (Key::new(&shape.name), place)).collect(),
         }
+    }
+
+    fn read_link(&mut self, stored: &items::Connector, index: u32, uid: i64, ends: &Ends) {
+        let shape = |end: &End| match end {
+            End::Ghost(uid) => ends.ghosts.get(uid).copied(),
+            End::Named(name) => ends.named.get(&name.key).copied(),
+            End::Missing => None,
+        };
+        let Some((from, to)) =
+            shape(&stored.from).zip(shape(&stored.to)).filter(|(from, to)| from != to)
+        else {
+            return;
+        };
+        let property =
+            |property| stored.style.get(property).or(self.stored.connector_style.get(property));
+        let points: Vec<Point> = stored.points.iter().copied().filter_map(bounded).collect();
+        let leaving = || Some((bounded(stored.start?)? - self.view.shapes[from].centre).angle());
+        let angle =
+            stored.angle.map(|angle| angle.0).filter(|angle| angle.is_finite()).or_else(leaving);
+        self.view.links.push(Link {
+            index: Some(index),
+            uid,
+            from,
+            to,
+            is_locked: angle.is_some() && !stored.unlocked.angle
+                || !points.is_empty() && !stored.unlocked.points,
+            course: if points.is_empty() {
+                angle.map_or(Course::Open, Course::Angle)
+            } else {
+                Course::Through(points)
+            },
+            polarity: property(Property::Polarity)
+                .and_then(|text| text.chars().next())
+                .filter(|sign| "+-".contains(*sign)),
+            color: property(Property::Color).and_then(color),
+            is_thick: property(Property::Thickness)
+                .and_then(|text| text.parse().ok())
+                .is_some_and(|width: f64| width > 1.0),
+            is_hidden: false,
+        });
     }
 
     /// Adds the items that no view draws.
@@ -318,11 +271,12 @@ impl<'a> Reader<'a> {
 
     /// Adds the connectors that those items' equations call for.
     fn add_missing_links(&mut self, drawn: &FxHashSet<usize>, mut next_uid: i64) {
-        let (structure, item) = (self.structure, |shape: usize| self.items[shape]);
+        let structure = self.structure;
+        let item = |shape: usize| self.items[shape];
         let ends = |[from, to]: &[usize; 2]| Some([*self.shapes.get(from)?, *self.shapes.get(to)?]);
-        let color = self.property(None, "connector", "color").and_then(color);
+        let color = self.stored.connector_style.get(Property::Color).and_then(color);
         let stored: FxHashSet<_> =
-            self.view.links.iter().map(|own| [own.from, own.to].map(item)).collect();
+            self.view.links.iter().map(|link| [link.from, link.to].map(item)).collect();
         let is_new = |link: &&[usize; 2]| {
             link.iter().any(|end| !drawn.contains(end)) && !stored.contains(&link.map(Some))
         };
@@ -332,7 +286,7 @@ impl<'a> Reader<'a> {
         }
 
         let mut tied: FxHashSet<_> =
-            self.view.links.iter().flat_map(|own| [item(own.from), item(own.to)]).collect();
+            self.view.links.iter().flat_map(|link| [item(link.from), item(link.to)]).collect();
         let mut hidden = Vec::new();
         for pair in structure.links.iter().chain(&structure.starts) {
             // Where connectors are not drawn, equations still say what belongs together.
@@ -358,11 +312,11 @@ impl<'a> Reader<'a> {
         }
         for (shape, place) in self.view.shapes.iter_mut().zip(&self.items) {
             let Some(place) = place else { continue };
-            let (item, drawn) =
-                (&self.structure.items[*place], |item| self.shapes.get(&item).copied());
+            let item = &self.structure.items[*place];
+            let drawn = |item| self.shapes.get(&item).copied();
             shape.group = item.group.and_then(drawn);
             match shape.original {
-                Some(own) => shape.original = Some(drawn(*place).unwrap_or(own)),
+                Some(itself) => shape.original = Some(drawn(*place).unwrap_or(itself)),
                 // A pipe may end at a stock's ghost.
                 None => {
                     for (end, tip) in

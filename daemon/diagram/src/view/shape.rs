@@ -57,8 +57,8 @@ pub struct Style {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shape {
-    /// Its place among the view's children, if it is one.
-    pub entry: Option<usize>,
+    /// `None` if the file lacks it.
+    pub id: Option<stockflow_model::ShapeId>,
     pub kind: Kind,
     /// As the file spells it.
     pub name: Arc<str>,

@@ -2,7 +2,7 @@
 
 use super::{Kind, Style};
 use rustc_hash::{FxHashMap, FxHashSet};
-use stockflow_model::items::{self, Store};
+use stockflow_items::{self as items, Store};
 use stockflow_model::{Db, Flat, InstanceId, Model, VariableId};
 use stockflow_syntax::Key;
 
@@ -44,7 +44,7 @@ impl Structure {
                 _ => Kind::Aux,
             };
             let style = Style {
-                has_table: definition.has_table,
+                has_table: definition.has_table(),
                 is_arrayed: !definition.dimensions.is_empty(),
                 is_input: definition.is_input,
                 ..Style::default()
@@ -54,7 +54,7 @@ impl Structure {
             let (name, is_constant) = (definition.name.to_string(), kind == Kind::Aux);
             structure.add(Item { name, kind, ends, style, is_constant, group: None });
         }
-        for module in model.modules(db) {
+        for module in model.modules(db).iter() {
             structure.add(Item {
                 name: module.name.to_string(),
                 kind: Kind::Module,
@@ -62,13 +62,13 @@ impl Structure {
             });
         }
         structure.connect(&flat, own);
-        for group in model.groups(db) {
+        for group in model.groups(db).iter() {
             let place = structure.items.len();
             for member in group.members.iter().filter_map(|own| structure.places.get(&own.key)) {
                 structure.items[*member].group.get_or_insert(place);
             }
             structure.items.push(Item {
-                name: group.name.into(),
+                name: group.name.to_string(),
                 kind: Kind::Group,
                 ..Item::default()
             });

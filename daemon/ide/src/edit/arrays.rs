@@ -1,76 +1,86 @@
 //! Dimensions, and the equations of arrayed variables.
 
-use super::{DimensionSpec, Editor, ModelEditor, VariableSpec, declare_use, order};
-use crate::mentions::{Role, Symbol, mentions_of, spelt_like};
-use crate::{Result, new_name, refusal, refuse, underscored};
+use super::{DimensionSpec, Editor, Expression, VariableSpec};
+use crate::{Result, new_name};
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
-use stockflow_model::{DimensionId, Environment, environment, subscript_parts};
-use stockflow_syntax::xml::{Draft, Node};
-use stockflow_syntax::{Key, equation_spelling, limits};
+use std::collections::BTreeMap;
+use stockflow_items::*;
+use stockflow_model::mentions::{Role, Symbol, namesakes, references};
+use stockflow_model::{DimensionId, Environment, File, header, project};
+use stockflow_syntax::{Key, equation_spelling, limits, underscored};
+
+/// A larger array keeps one equation for the elements that have none of their own.
+const MOST_WRITTEN_OUT: usize = 100_000;
 
 impl Editor<'_> {
-    /// The `<dim>` of a name, in each file that declares it.
-    fn declarations(&self, name: &str) -> Vec<(stockflow_model::File, stockflow_syntax::TextSize)> {
-        let all = mentions_of(self.db, self.root, &Symbol::Dimension(Key::new(name)));
-        all.iter()
-            .filter(|own| own.role == Role::Declaration)
-            .map(|own| (own.file, own.range.start()))
-            .collect()
+    /// The dimension of a name, in each file that declares it.
+    fn declarations(&self, name: &Key) -> Vec<(File, Id<Dimension>)> {
+        let mut found = Vec::new();
+        for &file in &project(self.db, self.root).files {
+            let dimensions = header(self.db, file).dimensions.iter().zip(0..);
+            let named = dimensions.filter(|(dimension, _)| Key::new(&dimension.name) == *name);
+            found.extend(named.map(|(_, index)| (file, Id::new(None, index))));
+        }
+        found
     }
 
     pub fn set_dimension(&mut self, spec: &DimensionSpec) -> Result<()> {
-        let (name, mut seen) = (new_name(&spec.name)?, FxHashSet::default());
+        let name = new_name(&spec.name)?;
+        let key = Key::new(name);
         let elements =
-            spec.elements.iter().flatten().map(|own| new_name(own)).collect::<Result<Vec<_>>>()?;
+            spec.elements.iter().flatten().map(|element| new_name(element).map(Name::new));
+        let elements = elements.collect::<Result<Vec<Name>>>()?;
         let size = spec.size.unwrap_or(elements.len());
-        if let Some(twice) = elements.iter().find(|own| !seen.insert(Key::new(own))) {
-            return refuse(format!("`{name}` has the element `{twice}` twice"), "Name each once.");
+        let mut seen = FxHashSet::default();
+        if let Some(twice) = elements.iter().find(|element| !seen.insert(&element.key)) {
+            return refuse(
+                format!("`{name}` has the element `{}` twice", twice.spelling),
+                "Name each once.",
+            );
         } else if !(1..=limits::ARRAY_ELEMENTS).contains(&size)
             || ![0, size].contains(&elements.len())
         {
-            return refuse(
-                format!(
-                    "`{name}` needs `elements`, or else a `size` from 1 to {}",
-                    limits::ARRAY_ELEMENTS
-                ),
-                "Give one of the two.",
+            let message = format!(
+                "`{name}` needs `elements`, or else a `size` from 1 to {}",
+                limits::ARRAY_ELEMENTS
             );
+            return refuse(message, "Give one of the two.");
         }
-        let declarations = self.declarations(name);
+        let mut declarations = self.declarations(&key);
         if declarations.is_empty() {
-            let is_rival = |other: &&crate::mentions::Mention<'_>| {
-                matches!(other.symbol, Symbol::Variable(..) | Symbol::Module(_))
-            };
+            let mut symbols =
+                namesakes(self.db, self.root, key.clone()).iter().map(|mention| &mention.symbol);
             if let Some(other) =
-                spelt_like(self.db, self.root, &Key::new(name)).iter().find(is_rival)
+                symbols.find(|symbol| matches!(symbol, Symbol::Variable(..) | Symbol::Module(_)))
             {
                 return refuse(
-                    format!("`{name}` is the name of a {} already", other.symbol.noun()),
+                    format!("`{name}` is the name of a {} already", other.noun()),
                     "Choose another name.",
                 );
             }
-            let xml = self.draft(self.root)?;
-            let list = xml.ensure(Draft::ROOT, "dimensions", order::FILE);
-            if xml.children(list).into_iter().any(|dim| {
-                xml.attribute(dim, "name").is_some_and(|own| Key::new(&own) == Key::new(name))
-            }) {
+            let root = self.root;
+            let items = self.items(root)?;
+            if items.ids::<Dimension>(None).into_iter().any(|id| Key::new(&items[id].name) == key) {
                 return refuse(format!("the dimension `{name}` is given twice"), "Give it once.");
             }
-            let dim = xml.insert(list, "dim", order::LAST);
-            xml.set_attribute(dim, "name", underscored(name));
-            set_elements(xml, dim, &elements, size);
+            declarations.push((
+                root,
+                items.add(None, Dimension { name: name.into(), ..Dimension::default() }),
+            ));
         }
-        for (file, offset) in declarations {
-            let xml = self.draft(file)?;
-            let dim = xml.at(offset);
-            set_elements(xml, dim, &elements, size);
+        for (file, id) in declarations {
+            let dimension = &mut self.items(file)?[id];
+            dimension.elements.clone_from(&elements);
+            dimension.size = Some(size.to_string().into());
         }
         Ok(())
     }
 
     pub fn delete_dimension(&mut self, name: &str) -> Result<()> {
-        let mentions = mentions_of(self.db, self.root, &Symbol::Dimension(Key::new(name)));
-        if let Some(user) = mentions.iter().find_map(|mention| mention.owner.as_ref()) {
+        let key = Key::new(name);
+        let mentions = references(self.db, self.root, &Symbol::Dimension(key.clone()));
+        if let Some(user) = mentions.iter().find_map(|mention| mention.owner(self.db)) {
             return refuse(
                 format!("`{user}` uses the dimension `{name}`"),
                 "Change or delete its arrays first.",
@@ -81,177 +91,135 @@ impl Editor<'_> {
                 "`inspect_model` lists them.",
             );
         }
-        for (file, offset) in self.declarations(name) {
-            let xml = self.draft(file)?;
-            let dim = xml.at(offset);
-            xml.remove(dim);
+        for (file, id) in self.declarations(&key) {
+            self.items(file)?.remove(id.0);
         }
         Ok(())
     }
 }
 
-/// Keeps the lines of the elements that stay in their order.
-fn set_elements(xml: &mut Draft<'_>, dim: Node, elements: &[&str], size: usize) {
-    if elements.is_empty() || xml.attribute(dim, "size").is_some() {
-        xml.set_attribute(dim, "size", size);
-    }
-    let mut wanted = elements.iter().peekable();
-    for old in xml.children_named(dim, "elem") {
-        let key = Key::new(&xml.attribute(old, "name").unwrap_or_default());
-        if wanted.next_if(|name| Key::new(name) == key).is_none() {
-            xml.remove(old);
+fn dimension_id(environment: &Environment, name: &str) -> Result<DimensionId> {
+    let unknown = || {
+        Refusal::new(
+            format!("there is no dimension `{name}`"),
+            "Add it with `set_dimension` first.",
+        )
+    };
+    environment.dimension(&Key::new(name)).ok_or_else(unknown)
+}
+
+/// `shared` is the equation of all elements that `spec` gives none of their own.
+pub(super) fn set_equations(
+    environment: &Environment,
+    variable: &mut Definition,
+    shared: Option<&str>,
+    spec: &VariableSpec,
+) -> Result<()> {
+    let old_keys = || variable.dimensions.iter().map(|name| name.key.clone());
+    if let Some(names) = spec
+        .dimensions
+        .as_ref()
+        .filter(|names| names.iter().map(|name| Key::new(name)).ne(old_keys()))
+    {
+        if !variable.elements.is_empty() && shared.is_none() && spec.elements.is_none() {
+            let message =
+                format!("`{}` has an equation for each element of its old dimensions", spec.name);
+            return refuse(message, "Give the new equations too.");
         }
+        let declared = |name: &String| {
+            Ok(Name::new(&underscored(&environment[dimension_id(environment, name)?].name)))
+        };
+        variable.dimensions = names.iter().map(declared).collect::<Result<_>>()?;
+        variable.equations.retain(|equation| equation.element.is_none());
+        variable.graphs.retain(|graph| graph.element.is_none());
+        variable.elements.clear();
     }
-    for name in wanted {
-        let element = xml.insert(dim, "elem", order::LAST);
-        xml.set_attribute(element, "name", underscored(name));
+    if shared.is_some() {
+        variable.equations.retain(|equation| equation.field != Field::Value);
+        variable.set_equation(Field::Value, shared);
+        variable.drop_bare_elements();
+    }
+    match &spec.elements {
+        Some(equations) if !equations.is_empty() => set_each(environment, variable, equations),
+        _ => Ok(()),
     }
 }
 
-impl<'db> ModelEditor<'_, 'db> {
-    pub(super) fn environment(&self) -> &'db Environment {
-        environment(self.db, self.model.root(self.db))
+fn set_each(
+    environment: &Environment,
+    variable: &mut Definition,
+    equations: &IndexMap<String, Expression>,
+) -> Result<()> {
+    let names: Vec<&str> = variable.dimensions.iter().map(|name| name.spelling.trim()).collect();
+    let ids =
+        names.iter().map(|name| dimension_id(environment, name)).collect::<Result<Vec<_>>>()?;
+    let select = |subscript: &str| {
+        let parts = subscript_parts(
+            subscript.trim().trim_start_matches('[').trim_end_matches(']'),
+            ids.len(),
+        );
+        (parts.len() == ids.len()).then(|| environment.elements(&ids, &parts).ok())?
+    };
+    // For each element of the array that has a subscript of its own, the place of that.
+    let mut places: FxHashMap<u32, u32> = FxHashMap::default();
+    for (subscript, place) in variable.elements.iter().zip(0..) {
+        if let Some(&[only]) = select(subscript).as_deref() {
+            places.insert(only, place);
+        }
     }
-
-    fn dimension_names(&mut self, node: Node) -> Vec<String> {
-        let dims = self.xml.child(node, "dimensions").map(|list| self.xml.children(list));
-        dims.into_iter().flatten().map(|dim| self.name_of(dim)).collect()
+    let values = || variable.equations.iter().filter(|equation| equation.field == Field::Value);
+    let mut texts: BTreeMap<u32, smol_str::SmolStr> = BTreeMap::new();
+    // Stella wants all elements listed, or none.
+    let shared = values()
+        .find(|equation| equation.element.is_none())
+        .filter(|_| environment.size(&ids) <= MOST_WRITTEN_OUT);
+    if let Some(shared) = shared {
+        let subscripts =
+            values().filter_map(|equation| select(&variable.elements[equation.element? as usize]));
+        let given: FxHashSet<u32> = subscripts.flatten().collect();
+        let lacking = (0..environment.size(&ids) as u32).filter(|element| !given.contains(element));
+        texts.extend(lacking.map(|element| (element, shared.text.clone())));
     }
-
-    fn dimension_ids(&self, names: &[String]) -> Result<Vec<DimensionId>> {
-        let id = |name: &String| {
-            self.environment().dimension(&Key::new(name)).ok_or_else(|| {
-                refusal(
-                    format!("there is no dimension `{name}`"),
-                    "Add it with `set_dimension` first.",
-                )
-            })
+    for (subscript, equation) in equations {
+        let Some(elements) = select(subscript) else {
+            return refuse(
+                format!("`{}` has no element `{subscript}`", variable.name),
+                format!(
+                    "Its dimensions are [{}]. Name one element of each, with commas between.",
+                    names.join(", ")
+                ),
+            );
         };
-        names.iter().map(id).collect()
+        texts.extend(elements.into_iter().map(|element| (element, equation.0.as_str().into())));
     }
+    if shared.is_some() {
+        variable.set_equation(Field::Value, None);
+    }
+    let replaced: FxHashSet<u32> =
+        texts.keys().filter_map(|element| places.get(element).copied()).collect();
+    variable.equations.retain(|equation| {
+        equation.field != Field::Value
+            || equation.element.is_none_or(|place| !replaced.contains(&place))
+    });
+    for (element, text) in texts {
+        let place = *places.entry(element).or_insert_with(|| {
+            variable.elements.push(subscript(environment, &ids, element).into());
+            variable.elements.len() as u32 - 1
+        });
+        if !text.trim().is_empty() {
+            variable.equations.push(Equation { field: Field::Value, element: Some(place), text });
+        }
+    }
+    Ok(())
+}
 
-    /// `shared` is the equation of all elements that `spec` gives none of their own.
-    pub(super) fn set_equations(
-        &mut self,
-        node: Node,
-        shared: Option<&str>,
-        spec: &VariableSpec,
-    ) -> Result<()> {
-        let (old, elements) =
-            (self.dimension_names(node), self.xml.children_named(node, "element"));
-        let keys = |names: &[String]| names.iter().map(|name| Key::new(name)).collect::<Vec<_>>();
-        if let Some(names) = spec.dimensions.as_ref().filter(|names| keys(names) != keys(&old)) {
-            if !elements.is_empty() && shared.is_none() && spec.elements.is_none() {
-                return refuse(
-                    format!(
-                        "`{}` has an equation for each element of its old dimensions",
-                        spec.name
-                    ),
-                    "Give the new equations too.",
-                );
-            }
-            let ids = self.dimension_ids(names)?;
-            ["dimensions", "element"]
-                .into_iter()
-                .for_each(|tag| self.xml.remove_children(node, tag));
-            for &id in &ids {
-                let list = self.xml.ensure(node, "dimensions", order::VARIABLE);
-                let dim = self.xml.insert(list, "dim", order::LAST);
-                self.xml.set_attribute(dim, "name", underscored(&self.environment()[id].name));
-                declare_use(self.xml, "uses_arrays", &ids.len().to_string());
-            }
-        }
-        if let Some(equation) = shared {
-            self.set_shared(node, equation);
-        }
-        spec.elements
-            .iter()
-            .filter(|own| !own.is_empty())
-            .try_for_each(|own| self.set_each(node, own))
-    }
-
-    fn set_shared(&mut self, node: Node, equation: &str) {
-        for element in self.xml.children_named(node, "element") {
-            self.xml.remove_children(element, "eqn");
-            if self.xml.children(element).is_empty() {
-                self.xml.remove(element);
-            }
-        }
-        // Some tools put a leak's fraction in the option itself.
-        let leak = self.xml.child(node, "leak").filter(|&leak| !self.xml.text(leak).is_empty());
-        let holder = leak.unwrap_or_else(|| self.xml.ensure(node, "eqn", order::VARIABLE));
-        self.xml.set_text(holder, equation);
-    }
-
-    fn set_each(
-        &mut self,
-        node: Node,
-        equations: &indexmap::IndexMap<String, super::Expression>,
-    ) -> Result<()> {
-        const MOST_WRITTEN_OUT: usize = 100_000;
-        let (environment, names) = (self.environment(), self.dimension_names(node));
-        let ids = self.dimension_ids(&names)?;
-        let select = |subscript: &str| {
-            let parts = subscript_parts(
-                subscript.trim().trim_start_matches('[').trim_end_matches(']'),
-                ids.len(),
-            );
-            (parts.len() == ids.len()).then(|| environment.elements(&ids, &parts).ok()).flatten()
-        };
-        let mut texts: std::collections::BTreeMap<u32, &str> = Default::default();
-        // Stella wants all elements listed, or none.
-        let shared =
-            self.xml.child_text(node, "eqn").filter(|_| environment.size(&ids) <= MOST_WRITTEN_OUT);
-        let mut existing: FxHashMap<u32, Node> = FxHashMap::default();
-        for element in self.xml.children_named(node, "element") {
-            if let Some(&[only]) =
-                select(&self.xml.attribute(element, "subscript").unwrap_or_default()).as_deref()
-            {
-                existing.insert(only, element);
-            }
-        }
-        if let Some(shared) = &shared {
-            self.xml.remove_children(node, "eqn");
-            let lacks =
-                |at: &u32| existing.get(at).is_none_or(|&own| self.xml.child(own, "eqn").is_none());
-            texts.extend(
-                (0..environment.size(&ids) as u32).filter(lacks).map(|at| (at, shared.as_str())),
-            );
-        }
-        for (subscript, equation) in equations {
-            let unknown = || {
-                refusal(
-                    format!("`{}` has no element `{subscript}`", self.name_of(node)),
-                    format!(
-                        "Its dimensions are [{}]. Name one element of each, with commas between.",
-                        names.join(", ")
-                    ),
-                )
-            };
-            texts.extend(
-                select(subscript)
-                    .ok_or_else(unknown)?
-                    .into_iter()
-                    .map(|at| (at, equation.0.as_str())),
-            );
-        }
-        for (at, text) in texts {
-            let element = existing.get(&at).copied().unwrap_or_else(|| {
-                let label = |(&id, position): (&DimensionId, u32)| match environment[id]
-                    .elements
-                    .get(position as usize)
-                {
-                    Some(name) => equation_spelling(name),
-                    None => (position + 1).to_string(),
-                };
-                let labels: Vec<String> =
-                    ids.iter().zip(environment.positions(&ids, at)).map(label).collect();
-                let element = self.xml.insert(node, "element", order::VARIABLE);
-                self.xml.set_attribute(element, "subscript", labels.join(", "));
-                element
-            });
-            self.xml.set_child_text(element, "eqn", text, order::VARIABLE);
-        }
-        Ok(())
-    }
+fn subscript(environment: &Environment, ids: &[DimensionId], element: u32) -> String {
+    let label = |(&id, position): (&DimensionId, u32)| match environment[id]
+        .elements
+        .get(position as usize)
+    {
+        Some(name) => equation_spelling(name),
+        None => (position + 1).to_string(),
+    };
+    ids.iter().zip(environment.positions(ids, element)).map(label).collect::<Vec<_>>().join(", ")
 }

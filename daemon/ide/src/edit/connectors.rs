@@ -1,15 +1,14 @@
 //! The arrows that show what an equation reads.
 
-use super::diagram::{Link, set_unlocked};
-use super::{ConnectorSpec, Editor, ModelEditor, Routing, WhichConnector, number_text, order};
-use crate::{Result, refusal, refuse};
+use super::diagram::Arrow;
+use super::{ConnectorSpec, Editor, ModelEditor, Routing, WhichConnector};
+use crate::Result;
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
-use stockflow_model::items::Kind;
+use stockflow_items::*;
 use stockflow_model::{Flat, InstanceId, VariableId, assembly};
-use stockflow_syntax::xml::Node;
-use stockflow_syntax::{Key, equation_spelling};
+use stockflow_syntax::{Key, Number};
 
 /// The connectors that equations call for.
 #[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
@@ -22,51 +21,50 @@ impl<'db> Editor<'db> {
     /// Returns an instance of its model, and its uid.
     pub fn add_connector(&mut self, spec: &ConnectorSpec) -> Result<(InstanceId, i64)> {
         let (mut model, to) = self.locate(&spec.to_var)?;
-        let (from, to) = (model.variable(&spec.from_var)?, model.variable(to)?);
+        let from = model.variable(&spec.from_var)?;
+        let to = model.variable(to)?;
         if from == to {
             return refuse("a connector cannot end where it starts", "Name two variables.");
         }
-        let uid = model.connect(&model.name_of(from), &model.name_of(to));
-        let twice = || {
-            refusal(
+        let [from, to] = [from, to].map(|id| model.items[id].name.clone());
+        match model.connect(&from, &to) {
+            Some(uid) => Ok((model.instance(), uid)),
+            None => refuse(
                 format!("`{}` has a connector to `{}` already", spec.from_var, spec.to_var),
                 "One is enough.",
-            )
-        };
-        Ok((model.instance(), uid.ok_or_else(twice)?))
+            ),
+        }
     }
 
     /// Covers the submodels that are in the model's own file.
     pub fn sync_connectors(&mut self) -> Result<Synced> {
-        let (db, root) = (self.db, self.root);
-        let (flat, mut synced, mut seen) =
-            (Flat::new(db, root), Synced::default(), FxHashSet::default());
-        for instance in &flat.assembly.instances {
-            if !instance.is_macro
-                && instance.model.file(db) == root
-                && root.listing(db).is_none()
-                && seen.insert(instance.model)
-            {
+        let mut synced = Synced::default();
+        if !self.root.document(self.db).is_some_and(|document| document.format().has_diagrams()) {
+            return Ok(synced);
+        }
+        let flat = Flat::new(self.db, self.root);
+        let mut seen = FxHashSet::default();
+        for instance in flat.assembly.instances.iter().filter(|instance| !instance.is_macro) {
+            if instance.model.file(self.db) == self.root && seen.insert(instance.model) {
                 let mut model = self.model(instance.model)?;
-                for Synced { added, existing } in
-                    instance.variables.clone().map(|id| model.connect_reads(&flat, id))
-                {
-                    synced = Synced {
-                        added: synced.added + added,
-                        existing: synced.existing + existing,
-                    };
-                }
+                instance
+                    .variables
+                    .clone()
+                    .for_each(|id| model.connect_reads(&flat, id, &mut synced));
             }
         }
         Ok(synced)
     }
 
-    fn connector(&mut self, which: &WhichConnector) -> Result<(ModelEditor<'_, 'db>, Node, i64)> {
+    fn connector(
+        &mut self,
+        which: &WhichConnector,
+    ) -> Result<(ModelEditor<'_, 'db>, Id<Connector>, i64)> {
         let (mut model, to) = self.locate(which.to_var.as_deref().unwrap_or_default())?;
         let key = |name: &str| {
-            model.variable(name).map_or(Key::new(name), |node| Key::new(&model.name_of(node)))
+            model.variable(name).map_or(Key::new(name), |id| model.items[id].key.clone())
         };
-        let (ends, what) = match (which.connector_uid, &which.from_var, &which.to_var) {
+        let (ends, description) = match (which.connector_uid, &which.from_var, &which.to_var) {
             (Some(uid), ..) => (None, format!("with the uid {uid}")),
             (_, Some(from), Some(_)) => {
                 (Some((key(from), key(to))), format!("from `{from}` to `{to}`"))
@@ -78,20 +76,21 @@ impl<'db> Editor<'db> {
                 );
             }
         };
-        let is_wanted = |link: &&Link| {
-            Some(link.uid) == which.connector_uid || Some(&link.ends) == ends.as_ref()
+        let is_wanted = |arrow: &&Arrow| {
+            Some(arrow.uid) == which.connector_uid || Some(&arrow.ends) == ends.as_ref()
         };
-        let link =
-            model.diagram().connectors.iter().find(is_wanted).map(|link| (link.node, link.uid));
-        let (node, uid) = link.ok_or_else(|| {
-            refusal(format!("there is no connector {what}"), "`list_connectors` lists them.")
-        })?;
-        Ok((model, node, uid))
+        let Some(&Arrow { id, uid, .. }) = model.diagram().arrows.iter().find(is_wanted) else {
+            return refuse(
+                format!("there is no connector {description}"),
+                "`list_connectors` lists them.",
+            );
+        };
+        Ok((model, id, uid))
     }
 
     pub fn remove_connector(&mut self, which: &WhichConnector) -> Result<i64> {
-        let (model, node, uid) = self.connector(which)?;
-        model.xml.remove(node);
+        let (model, id, uid) = self.connector(which)?;
+        model.items.remove(id.0);
         Ok(uid)
     }
 
@@ -107,27 +106,18 @@ impl<'db> Editor<'db> {
                 "Give `angle`, `angle_locked`, `points` or `points_locked`.",
             );
         }
-        let (mut model, node, uid) = self.connector(which)?;
-        angle.iter().for_each(|&angle| model.xml.set_attribute(node, "angle", number_text(angle)));
-        points.iter().for_each(|points| {
-            model.set_points(node, points.iter().map(|point| [point.x, point.y]))
-        });
-        let parts = [
-            (
-                "angle",
-                angle_locked.or(angle.map(|_| true)),
-                model.xml.attribute(node, "angle").is_some(),
-            ),
-            (
-                "points",
-                points_locked.or(points.as_ref().map(|_| true)),
-                model.xml.child(node, "pts").is_some(),
-            ),
-        ];
-        for (part, locked, exists) in parts {
-            locked
-                .into_iter()
-                .for_each(|locked| set_unlocked(model.xml, node, part, exists && !locked));
+        let (model, id, uid) = self.connector(which)?;
+        let connector = &mut model.items[id];
+        connector.angle = angle.map(Number).or(connector.angle);
+        if let Some(points) = points {
+            connector.points =
+                points.iter().map(|point| Point { x: point.x, y: point.y }).collect();
+        }
+        if let Some(is_locked) = angle_locked.or(angle.map(|_| true)) {
+            connector.unlocked.angle = connector.angle.is_some() && !is_locked;
+        }
+        if let Some(is_locked) = points_locked.or(points.as_ref().map(|_| true)) {
+            connector.unlocked.points = !connector.points.is_empty() && !is_locked;
         }
         Ok((model.instance(), uid))
     }
@@ -142,42 +132,40 @@ impl ModelEditor<'_, '_> {
     pub fn connect(&mut self, from: &str, to: &str) -> Option<i64> {
         let ends = (Key::new(from), Key::new(to));
         self.diagram().connected.insert(ends.clone()).then_some(())?;
-        let own_view =
-            self.diagram().shapes.get(&ends.1).copied().and_then(|shape| self.xml.parent(shape));
-        let view =
-            own_view.filter(|&view| self.xml.tag(view) == "view").unwrap_or_else(|| self.view());
-        let (node, uid) = (
-            self.xml.insert(view, "connector", order::LAST),
-            self.diagram().last_uid.saturating_add(1),
+        let view = match self.existing_shape(&ends.1) {
+            Some(shape) => self.items[shape].view,
+            None => self.view(),
+        };
+        let uid = self.diagram().last_uid.saturating_add(1);
+        let [from, to] = [from, to].map(|name| End::Named(Name::new(name)));
+        let id = self.items.add(
+            self.position,
+            Connector { view, uid: Some(uid), from, to, ..Connector::default() },
         );
-        self.xml.set_attribute(node, "uid", uid);
-        for (tag, name) in [("from", from), ("to", to)] {
-            self.xml.set_child_text(node, tag, &equation_spelling(name), order::LAST);
-        }
         self.diagram().last_uid = uid;
-        self.diagram().connectors.push(Link { node, uid, ends });
+        self.diagram().arrows.push(Arrow { id, uid, ends });
         Some(uid)
     }
 
-    /// Removes the connectors into `to` whose start is `spare`, and counts them.
-    pub fn disconnect(&mut self, to: &Key, spare: impl Fn(&Key) -> bool) -> usize {
-        let gone: Vec<Link> = self
+    /// Removes the connectors into `to` whose start is spare, and counts them.
+    pub fn disconnect(&mut self, to: &Key, is_spare: impl Fn(&Key) -> bool) -> usize {
+        let spare = self
             .diagram()
-            .connectors
-            .extract_if(.., |link| link.ends.1 == *to && spare(&link.ends.0))
-            .collect();
-        for link in &gone {
-            self.xml.remove(link.node);
-            self.diagram().connected.remove(&link.ends);
+            .arrows
+            .extract_if(.., |arrow| arrow.ends.1 == *to && is_spare(&arrow.ends.0));
+        let spare: Vec<Arrow> = spare.collect();
+        for arrow in &spare {
+            self.items.remove(arrow.id.0);
+            self.diagram().connected.remove(&arrow.ends);
         }
-        gone.len()
+        spare.len()
     }
 
-    pub fn connect_reads(&mut self, flat: &Flat<'_>, id: VariableId) -> Synced {
-        let (reader, mut synced) = (flat.definition(id), Synced::default());
+    pub fn connect_reads(&mut self, flat: &Flat<'_>, id: VariableId, synced: &mut Synced) {
+        let reader = flat.definition(id);
         // Stella draws none for initial values, or into a summing converter.
         if reader.kind == Kind::Stock || reader.is_summing || flat.wiring.ignores_equation(id) {
-            return synced;
+            return;
         }
         for read in flat
             .reads(id)
@@ -188,6 +176,5 @@ impl ModelEditor<'_, '_> {
                 None => synced.existing += 1,
             }
         }
-        synced
     }
 }

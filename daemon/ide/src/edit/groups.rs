@@ -1,57 +1,64 @@
 //! Groups, which Stella calls sectors and stella-mcp calls modules, and their boxes.
 
-use super::{BoxFit, GroupBox, GroupSpec, GroupStyle, ModelEditor, order};
-use crate::{Result, new_name, refusal, refuse};
-use rustc_hash::FxHashSet;
-use stockflow_syntax::xml::Node;
-use stockflow_syntax::{Key, display_name, equation_spelling};
+use super::{BoxFit, GroupBox, GroupSpec, GroupStyle, ModelEditor};
+use crate::{Result, new_name};
+use rustc_hash::{FxHashMap, FxHashSet};
+use stockflow_items::*;
+use stockflow_syntax::{Key, display_name};
 
 impl ModelEditor<'_, '_> {
-    fn group(&mut self, name: &str) -> Result<Node> {
-        self.named_entry("group", name).ok_or_else(|| {
-            refusal(
-                format!("there is no module `{name}`"),
-                "`list_modules` lists them. These are groups of variables, not submodels.",
-            )
-        })
+    fn groups(&mut self) -> &mut FxHashMap<Key, Id<Group>> {
+        let ids = || self.items.ids::<Group>(self.position).into_iter().rev();
+        self.index
+            .groups
+            .get_or_insert_with(|| ids().map(|id| (Key::new(&self.items[id].name), id)).collect())
     }
 
-    fn free_group_name<'n>(&mut self, name: &'n str, own: Option<Node>) -> Result<&'n str> {
-        match self.named_entry("group", new_name(name)?).filter(|&other| Some(other) != own) {
-            Some(_) => {
-                refuse(format!("there is a module `{name}` already"), "Choose another name.")
-            }
-            None => new_name(name),
+    fn group(&mut self, name: &str) -> Result<Id<Group>> {
+        let hint = "`list_modules` lists them. These are groups of variables, not submodels.";
+        self.groups()
+            .get(&Key::new(name))
+            .copied()
+            .ok_or_else(|| Refusal::new(format!("there is no module `{name}`"), hint))
+    }
+
+    /// `renamed` is the group that is to have it, if that is there already.
+    fn free_group_name<'n>(
+        &mut self,
+        name: &'n str,
+        renamed: Option<Id<Group>>,
+    ) -> Result<&'n str> {
+        if self.group(new_name(name)?).is_ok_and(|other| Some(other) != renamed) {
+            return refuse(format!("there is a module `{name}` already"), "Choose another name.");
         }
+        new_name(name)
     }
 
     pub fn add_group(&mut self, spec: &GroupSpec) -> Result<()> {
         let name = self.free_group_name(&spec.name, None)?;
-        let group = self.add_entry("group");
-        self.xml.set_attribute(group, "name", name);
-        self.index.named.get_or_insert_default().insert(("group", Key::new(name)), group);
+        let id = self.items.add(self.position, Group { name: name.into(), ..Group::default() });
+        self.groups().insert(Key::new(name), id);
         self.add_members(name, spec.members.as_deref().unwrap_or_default())?;
-        spec.view.iter().try_for_each(|view| self.set_group_box(name, view))?;
-        spec.style
-            .iter()
-            .filter(|style| attributes(style).next().is_some())
-            .try_for_each(|style| self.set_group_style(name, style))
+        if let Some(frame) = &spec.view {
+            self.set_group_box(name, frame)?;
+        }
+        match &spec.style {
+            Some(style) if properties(style).next().is_some() => self.set_group_style(name, style),
+            _ => Ok(()),
+        }
     }
 
-    fn members(&mut self, group: Node) -> Vec<(Key, Node)> {
-        let entities = self.xml.children_named(group, "entity");
-        entities.into_iter().map(|entity| (Key::new(&self.name_of(entity)), entity)).collect()
+    fn member_keys(&self, group: Id<Group>) -> FxHashSet<Key> {
+        self.items[group].members.iter().map(|member| member.key.clone()).collect()
     }
 
     pub fn add_members(&mut self, name: &str, members: &[String]) -> Result<()> {
         let group = self.group(name)?;
-        let mut present: FxHashSet<Key> =
-            self.members(group).into_iter().map(|(key, _)| key).collect();
+        let mut present = self.member_keys(group);
         for member in members {
-            let name = self.name_of(self.variable(member)?);
-            if present.insert(Key::new(&name)) {
-                let entity = self.xml.insert(group, "entity", order::LAST);
-                self.xml.set_attribute(entity, "name", equation_spelling(&name));
+            let name = Name::new(&self.items[self.variable(member)?].name);
+            if present.insert(name.key.clone()) {
+                self.items[group].members.push(name);
             }
         }
         Ok(())
@@ -59,51 +66,60 @@ impl ModelEditor<'_, '_> {
 
     pub fn remove_members(&mut self, name: &str, members: &[String]) -> Result<()> {
         let group = self.group(name)?;
-        let (present, unwanted) = (
-            self.members(group),
-            members.iter().map(|name| Key::new(name)).collect::<FxHashSet<_>>(),
-        );
-        let listed: FxHashSet<&Key> = present.iter().map(|(key, _)| key).collect();
-        for member in members.iter().filter(|name| !listed.contains(&Key::new(name))) {
+        let present = self.member_keys(group);
+        for member in members.iter().filter(|member| !present.contains(&Key::new(member))) {
             self.variable(member)?;
         }
-        present
-            .into_iter()
-            .filter(|(key, _)| unwanted.contains(key))
-            .for_each(|(_, entity)| self.xml.remove(entity));
+        let unwanted: FxHashSet<Key> = members.iter().map(|member| Key::new(member)).collect();
+        self.items[group].members.retain(|member| !unwanted.contains(&member.key));
         Ok(())
     }
 
     pub fn rename_group(&mut self, name: &str, new: &str) -> Result<()> {
         let group = self.group(name)?;
         let new = self.free_group_name(new, Some(group))?;
-        self.boxes(name)
-            .into_iter()
-            .chain([group])
-            .for_each(|node| self.xml.set_attribute(node, "name", new));
+        self.items[group].name = new.into();
+        for id in self.boxes(name) {
+            self.items[id].name = Name::new(new);
+        }
         Ok(())
     }
 
     /// Returns its name.
     pub fn delete_group(&mut self, name: &str) -> Result<String> {
         let group = self.group(name)?;
-        self.boxes(name).into_iter().chain([group]).for_each(|node| self.xml.remove(node));
-        Ok(display_name(&self.name_of(group)).into())
+        for item in self.boxes(name).into_iter().map(|id| id.0).chain([group.0]) {
+            self.items.remove(item);
+        }
+        Ok(display_name(&self.items[group].name).into())
     }
 
-    fn boxes(&mut self, name: &str) -> Vec<Node> {
-        self.diagram().boxes.get(&Key::new(name)).cloned().unwrap_or_default()
+    fn boxes(&mut self, name: &str) -> Vec<Id<Shape>> {
+        let key = Key::new(name);
+        let added = self.diagram().added_boxes.get(&key).copied();
+        self.views()
+            .boxes_of(&key)
+            .iter()
+            .map(|&index| Id::new(self.position, index))
+            .chain(added)
+            .collect()
     }
 
-    pub(super) fn group_box(&mut self, name: &str) -> Result<Node> {
+    /// Its first box, which is added if there is none.
+    pub(super) fn group_box(&mut self, name: &str) -> Result<Id<Shape>> {
         let group = self.group(name)?;
-        Ok(self.boxes(name).first().copied().unwrap_or_else(|| {
-            let view = self.view();
-            let node = self.xml.insert(view, "group", order::LAST);
-            self.xml.set_attribute(node, "name", self.name_of(group));
-            self.diagram().boxes.insert(Key::new(name), vec![node]);
-            node
-        }))
+        if let Some(&first) = self.boxes(name).first() {
+            return Ok(first);
+        }
+        let shape = Shape {
+            view: self.view(),
+            kind: ShapeKind::Group,
+            name: Name::new(&self.items[group].name),
+            ..Shape::default()
+        };
+        let id = self.items.add(self.position, shape);
+        self.diagram().added_boxes.insert(Key::new(name), id);
+        Ok(id)
     }
 
     pub fn set_group_box(
@@ -117,62 +133,56 @@ impl ModelEditor<'_, '_> {
                 "Give a positive `width` and `height`.",
             );
         }
-        let node = self.group_box(name)?;
-        for (attribute, value) in
-            [("x", x - width / 2.0), ("y", y - height / 2.0), ("width", width), ("height", height)]
-        {
-            self.xml.set_attribute(node, attribute, super::diagram::coordinate(value));
-        }
-        super::diagram::set_unlocked(self.xml, node, "position", false);
+        let id = self.group_box(name)?;
+        let shape = &mut self.items[id];
+        shape.centre = Some(Point { x, y });
+        shape.size = Some(Point { x: width, y: height });
+        shape.unlocked.position = false;
         Ok(())
     }
 
     pub fn set_group_style(&mut self, name: &str, style: &GroupStyle) -> Result<()> {
         if let Some(side) = style
             .label_side
-            .as_ref()
-            .filter(|side| !["top", "bottom", "left", "right"].contains(&side.as_str()))
+            .as_deref()
+            .filter(|side| !["top", "bottom", "left", "right"].contains(side))
         {
             return refuse(
                 format!("`label_side` cannot be `{side}`"),
                 "Use top, bottom, left or right.",
             );
-        } else if attributes(style).next().is_none() {
+        } else if properties(style).next().is_none() {
             return refuse("no style is given", "Give a colour, a `font_size` or a `label_side`.");
         }
-        let node = self.group_box(name)?;
-        attributes(style)
-            .for_each(|(attribute, value)| self.xml.set_attribute(node, attribute, value));
+        let id = self.group_box(name)?;
+        properties(style)
+            .for_each(|(property, value)| self.items[id].style.set(property, Some(value)));
         Ok(())
     }
 
     /// Draws each box around its members. A group with no placed member is passed over.
     pub fn fit_group_boxes(&mut self, fit: &BoxFit) -> Result<()> {
-        let padding = fit.padding.unwrap_or(40.0);
-        for group in self.entries("group") {
-            let name = self.name_of(group);
+        // Half of a shape lies beyond its centre.
+        let margin = fit.padding.unwrap_or(40.0) + 23.0;
+        for group in self.items.ids::<Group>(self.position) {
+            let name = self.items[group].name.clone();
             if fit.only_missing == Some(true)
-                && self.boxes(&name).iter().any(|&node| self.xml.number(node, "width").is_some())
+                && self.boxes(&name).into_iter().any(|id| self.items[id].size.is_some())
             {
                 continue;
             }
-            let members = self.members(group).into_iter();
-            let shapes: Vec<Node> =
-                members.filter_map(|(key, _)| self.diagram().shapes.get(&key).copied()).collect();
-            let centres: Vec<[f64; 2]> =
-                shapes.into_iter().filter_map(|shape| self.centre(shape)).collect();
-            let extent = |axis: usize, least: f64| {
-                let values = centres.iter().map(|centre| centre[axis]);
-                let (low, high) = (values.clone().reduce(f64::min)?, values.reduce(f64::max)?);
-                // Half of a shape lies beyond its centre.
-                Some((
-                    ((low + high) / 2.0).round(),
-                    (high - low + 2.0 * (padding + 23.0)).max(least).ceil(),
-                ))
+            let shapes: Vec<Id<Shape>> =
+                self.member_keys(group).iter().filter_map(|key| self.existing_shape(key)).collect();
+            let centres: Vec<Point> =
+                shapes.into_iter().filter_map(|id| self.items[id].centre).collect();
+            let extent = |coordinate: fn(&Point) -> f64, least: f64| {
+                let low = centres.iter().map(coordinate).reduce(f64::min)?;
+                let high = centres.iter().map(coordinate).reduce(f64::max)?;
+                Some((((low + high) / 2.0).round(), (high - low + 2.0 * margin).max(least).ceil()))
             };
-            if let Some(((x, width), (y, height))) = extent(0, fit.min_width.unwrap_or(180.0))
-                .zip(extent(1, fit.min_height.unwrap_or(120.0)))
-            {
+            let across = extent(|centre| centre.x, fit.min_width.unwrap_or(180.0));
+            let down = extent(|centre| centre.y, fit.min_height.unwrap_or(120.0));
+            if let Some(((x, width), (y, height))) = across.zip(down) {
                 self.set_group_box(&name, &GroupBox { x, y, width, height })?;
             }
         }
@@ -180,14 +190,13 @@ impl ModelEditor<'_, '_> {
     }
 }
 
-fn attributes(style: &GroupStyle) -> impl Iterator<Item = (&'static str, &String)> {
-    let GroupStyle { border_color, background, font_color, font_size, label_side } = style;
+fn properties(style: &GroupStyle) -> impl Iterator<Item = (Property, &str)> {
     let all = [
-        ("color", border_color),
-        ("background", background),
-        ("font_color", font_color),
-        ("font_size", font_size),
-        ("label_side", label_side),
+        (Property::Color, &style.border_color),
+        (Property::Background, &style.background),
+        (Property::FontColor, &style.font_color),
+        (Property::FontSize, &style.font_size),
+        (Property::LabelSide, &style.label_side),
     ];
-    all.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)))
+    all.into_iter().filter_map(|(property, value)| Some((property, value.as_deref()?)))
 }

@@ -1,40 +1,31 @@
 //! Submodels, and the links that feed their inputs.
 
-use super::{Editor, LinkSpec, SubmodelSpec, declare_use, order};
-use crate::mentions::{Symbol, mentions_of};
-use crate::{Result, refusal, refuse, underscored};
+use super::delete::{link_of, remove_part};
+use super::{Editor, LinkSpec, SubmodelSpec};
+use crate::Result;
+use stockflow_items::*;
+use stockflow_model::mentions::{Symbol, references};
 use stockflow_model::{Assembly, InstanceId, Names, VariableId, project};
-use stockflow_syntax::xml::{Draft, Node};
 use stockflow_syntax::{Key, Path, equation_spelling};
-
-/// Stella writes each link twice, as `<connect>` and then as `<connect2>`.
-pub(crate) fn remove_with_twin(xml: &mut Draft<'_>, node: Node) {
-    if let Some(module) = xml.parent(node).filter(|_| xml.tag(node) == "connect") {
-        let next = xml.children(module).into_iter().skip_while(|&own| own != node).nth(1);
-        next.filter(|&next| xml.tag(next) == "connect2")
-            .into_iter()
-            .for_each(|twin| xml.remove(twin));
-    }
-    xml.remove(node);
-}
 
 impl<'db> Editor<'db> {
     pub fn add_submodel(&mut self, spec: &SubmodelSpec) -> Result<()> {
-        let (db, main) = (self.db, self.main_model()?);
-        let reused = match &spec.instance_of {
-            Some(name) => {
-                let model = main.submodel(db, Path::new(&format!("{name}.")).qualifiers());
-                Some(model.ok_or_else(|| {
-                    refusal(format!("there is no submodel `{name}`"), "Add it first.")
-                })?)
-            }
-            None => None,
+        let db = self.db;
+        let main = self.main_model()?;
+        let find = |name: &String| {
+            let model = main.submodel(db, Path::new(&format!("{name}.")).qualifiers());
+            model.ok_or_else(|| {
+                Refusal::new(format!("there is no submodel `{name}`"), "Add it first.")
+            })
         };
-        let has_namesake = |key: &Key| {
-            project(db, self.root).models.iter().any(|model| Key::new(model.name(db)) == *key)
-        };
-        let name = self.split(&spec.name)?.1;
-        if reused.is_none() && has_namesake(&Key::new(name)) {
+        let reused = spec.instance_of.as_ref().map(find).transpose()?;
+        let (_, name) = self.split(&spec.name)?;
+        if reused.is_none()
+            && project(db, self.root)
+                .models
+                .iter()
+                .any(|model| Key::new(model.name(db)) == Key::new(name))
+        {
             return refuse(format!("there is a submodel `{name}` already"), "Choose another name.");
         }
         let (mut parent, name) = self.locate(&spec.name)?;
@@ -44,54 +35,62 @@ impl<'db> Editor<'db> {
                 "Give its `filepath` instead.",
             );
         }
-        let (name, module) = (parent.free_name(name)?, parent.add_entry("module"));
-        parent.xml.set_attribute(module, "name", name);
-        parent.index.added.insert(Key::new(name), module);
-        parent.draw(module);
-        let xml = parent.xml;
-        declare_use(xml, "uses_submodels", "");
-        if let Some(model) = reused {
-            xml.set_attribute(module, "model_name", model.name(db));
-        } else if let Some(path) = &spec.filepath {
-            xml.set_attribute(module, "resource", path);
-        } else {
-            let model = xml.insert(Draft::ROOT, "model", order::FILE);
-            xml.set_attribute(model, "name", underscored(name));
-            xml.insert(model, "variables", order::LAST);
-            let views = xml.insert(model, "views", order::LAST);
-            let view = xml.insert(views, "view", order::LAST);
-            xml.set_attribute(view, "type", "stock_flow");
+        let name = parent.free_name(name)?;
+        let model_name = reused.map(|model| model.name(db).clone());
+        let resource = spec.filepath.as_ref().filter(|_| reused.is_none()).map(Into::into);
+        if reused.is_none() && resource.is_none() {
+            let position =
+                parent.items.add_model(ModelHead { name: name.into(), ..ModelHead::default() });
+            parent.items.add(Some(position), View { is_diagram: true, ..View::default() });
+        }
+        parent.items.add(parent.position, Module { model_name, resource, ..Module::new(name) });
+        parent.index.added_modules.insert(Key::new(name));
+        if parent.has_diagram() {
+            parent.shape(ShapeKind::Module, name);
         }
         Ok(())
     }
 
     pub fn link(&mut self, spec: &LinkSpec) -> Result<()> {
-        let (db, names) = (self.db, Names::new(self.db, self.root));
-        let (assembly, input) = (names.assembly, find(names, &spec.input)?);
+        let names = Names::new(self.db, self.root);
+        let assembly = names.assembly;
+        let input = find(names, &spec.input)?;
         self.unlink(assembly, input)?;
-        if spec.source.trim().is_empty() {
-            return match assembly.link(input) {
-                Some(source) => {
-                    let editor = self.model(assembly.instance_of(input).model)?;
-                    let node = editor.variable(&assembly.signature(input).name)?;
-                    let equation = editor.xml.child_text(node, "eqn").unwrap_or_default();
-                    if assembly.resolve(assembly.owner(input), &Path::new(&equation))
-                        == Some(source)
-                    {
-                        editor.xml.remove_children(node, "eqn");
-                    }
-                    Ok(())
-                }
-                None => refuse(format!("`{}` has no link", spec.input), "Name a linked input."),
-            };
+        if !spec.source.trim().is_empty() {
+            return self.add_link(assembly, input, find(names, &spec.source)?);
         }
-        let source = find(names, &spec.source)?;
+        let Some(source) = assembly.link(input) else {
+            return refuse(format!("`{}` has no link", spec.input), "Name a linked input.");
+        };
+        let variable = self.definition(assembly, input)?;
+        let equation = Path::new(variable.equation(Field::Value).unwrap_or_default());
+        if assembly.resolve(assembly.owner(input), &equation) == Some(source) {
+            variable.set_equation(Field::Value, None);
+        }
+        Ok(())
+    }
+
+    fn definition(
+        &mut self,
+        assembly: &Assembly<'db>,
+        variable: VariableId,
+    ) -> Result<&mut Definition> {
+        let anchor = assembly.anchor(variable);
+        Ok(&mut self.items(anchor.file)?[Id::new(anchor.item.model, anchor.item.index)])
+    }
+
+    /// The link is written in the innermost model that holds both ends.
+    fn add_link(
+        &mut self,
+        assembly: &Assembly<'db>,
+        input: VariableId,
+        source: VariableId,
+    ) -> Result<()> {
         let [to, from] = [input, source].map(|id| {
             let mut chain: Vec<InstanceId> = assembly.ancestors(assembly.owner(id)).collect();
             chain.reverse();
             chain
         });
-        // The link is written in the innermost model that holds both ends.
         let shared = to.iter().zip(&from).take_while(|(a, b)| a == b).count();
         let Some(&inner) = to.get(shared).or(from.get(shared)) else {
             return refuse(
@@ -101,51 +100,47 @@ impl<'db> Editor<'db> {
         };
         let outer = &assembly.instances[to[shared - 1] as usize];
         let spell = |chain: &[InstanceId], id: VariableId| {
-            let modules = chain[shared..].iter().map(|&own| &assembly.instances[own as usize].name);
+            let modules =
+                chain[shared..].iter().map(|&instance| &assembly.instances[instance as usize].name);
             modules
                 .chain([&assembly.signature(id).name])
                 .map(|name| equation_spelling(name))
                 .collect::<Vec<_>>()
                 .join(".")
         };
-        let (to_name, from_name) = (spell(&to, input), spell(&from, source));
-        let own_prefix =
+        let source_name = spell(&from, source);
+        let outer_prefix =
             if shared == 1 { ".".into() } else { format!("{}.", equation_spelling(&outer.name)) };
-        let qualified = |name: &String, is_own: bool| {
-            if is_own { format!("{own_prefix}{name}") } else { name.clone() }
+        let prefix = |is_in_outer: bool| if is_in_outer { outer_prefix.as_str() } else { "" };
+        let link = Link {
+            input: format!("{}{}", prefix(to.len() == shared), spell(&to, input)).into(),
+            source: format!("{}{source_name}", prefix(from.len() == shared && shared == 1)).into(),
+            is_restatement: false,
         };
-        let first_form = [
-            qualified(&to_name, to.len() == shared),
-            qualified(&from_name, from.len() == shared && shared == 1),
-        ];
-        let mut editor = self.model(outer.model)?;
-        let module = editor
-            .named_entry("module", &assembly.instances[inner as usize].name)
-            .ok_or_else(|| refusal("the submodel is gone", "Add it again."))?;
-        for (tag, [to, from]) in
-            [("connect", first_form), ("connect2", [to_name, from_name.clone()])]
-        {
-            let connect = editor.xml.insert(module, tag, order::LAST);
-            editor.xml.set_attribute(connect, "to", to);
-            editor.xml.set_attribute(connect, "from", from);
+        let key = Key::new(&assembly.instances[inner as usize].name);
+        let Some(index) = outer.model.modules(self.db).iter().position(|module| module.key == key)
+        else {
+            return refuse("the submodel is gone", "Add it again.");
+        };
+        let editor = self.model(outer.model)?;
+        editor.items[Id::<Module>::new(editor.position, index as u32)].links.push(link);
+
+        if assembly.anchor(source).file == outer.model.file(self.db) {
+            let variable = self.definition(assembly, source)?;
+            variable.is_output |= !variable.is_input;
         }
-        for (id, access) in [(input, "input"), (source, "output")] {
-            let editor = self.model(assembly.instance_of(id).model)?;
-            let node = editor.variable(&assembly.signature(id).name)?;
-            if id == input
-                || (editor.xml.attribute(node, "access").is_none()
-                    && editor.model.file(db) == outer.model.file(db))
-            {
-                editor.xml.set_attribute(node, "access", access);
-            }
-            // Other tools know only links into a submodel, and read its outputs in equations.
-            if id == input
-                && to.len() == shared
-                && assembly.signature(id).dimensions == assembly.signature(source).dimensions
-                && editor.xml.child(node, "element").or(editor.xml.child(node, "gf")).is_none()
-            {
-                editor.xml.set_child_text(node, "eqn", &from_name, order::VARIABLE);
-            }
+        let variable = self.definition(assembly, input)?;
+        variable.is_input = true;
+        variable.is_output = false;
+        // Other tools know only links into a submodel, and read its outputs in equations.
+        let has_same_shape =
+            assembly.signature(input).dimensions == assembly.signature(source).dimensions;
+        if to.len() == shared
+            && has_same_shape
+            && variable.elements.is_empty()
+            && !variable.has_table()
+        {
+            variable.set_equation(Field::Value, Some(&source_name));
         }
         Ok(())
     }
@@ -156,30 +151,14 @@ impl<'db> Editor<'db> {
             assembly.instance_of(input).model,
             assembly.signature(input).key.clone(),
         );
-        for mention in mentions_of(db, self.root, &symbol)
-            .into_iter()
-            .filter(|own| own.element.name() == "connect")
-        {
-            let (to, parent) = (
-                mention.element.attribute("to").unwrap_or_default(),
-                mention.model.and_then(|model| assembly.first_of(model)),
-            );
-            let xml = self.draft(mention.file)?;
-            let node = xml.at(mention.range.start());
-            let module = xml
-                .parent(node)
-                .and_then(|module| xml.attribute(module, "name"))
-                .map(|name| Key::new(&name));
-            let target = || {
-                assembly.end(
-                    db,
-                    &Path::new(&to),
-                    parent?,
-                    assembly.module(parent?, &[module.clone()?])?,
-                )?
-            };
-            if target() == Some(input) && !xml.is_removed(node) {
-                remove_with_twin(xml, node);
+        for mention in references(db, self.root, &symbol) {
+            let parent = mention.model.and_then(|model| assembly.first_of(model));
+            let link = parent.zip(link_of(db, &mention));
+            let ends = link.and_then(|(parent, link)| {
+                assembly.link_ends(db, parent, mention.item.index as usize, link)
+            });
+            if ends.is_some_and(|[target, _]| target == Some(Some(input))) {
+                remove_part(self.items(mention.file)?, mention.item, mention.site.part);
             }
         }
         Ok(())
@@ -188,8 +167,8 @@ impl<'db> Editor<'db> {
 
 fn find(names: Names<'_>, name: &str) -> Result<VariableId> {
     names.variable(name).ok_or_else(|| {
-        let hint = names.suggest(name).map(|name| format!("Did you mean `{name}`?"));
-        refusal(
+        let hint = names.suggest(name).map(|meant| format!("Did you mean `{meant}`?"));
+        Refusal::new(
             format!("there is no variable `{name}`"),
             hint.unwrap_or("Write `Submodel.name` for one in a submodel.".into()),
         )

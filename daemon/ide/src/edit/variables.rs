@@ -1,18 +1,9 @@
 //! Adding and changing stocks, flows and auxiliaries.
 
-use super::{ConveyorSpec, Editor, ModelEditor, VariableSpec, declare_use, order, tables};
-use crate::{Result, new_name, refuse};
-use stockflow_model::items::Kind;
-use stockflow_syntax::xml::Node;
-use stockflow_syntax::{Key, display_name, equation_spelling};
-
-fn tag(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Stock => "stock",
-        Kind::Flow => "flow",
-        _ => "aux",
-    }
-}
+use super::{ConveyorSpec, Editor, ModelEditor, Scale, TableSpec, TableType, VariableSpec};
+use crate::{Result, new_name};
+use stockflow_items::*;
+use stockflow_syntax::{Key, Number};
 
 impl Editor<'_> {
     pub fn add_variable(&mut self, kind: Kind, spec: &VariableSpec) -> Result<()> {
@@ -28,39 +19,40 @@ impl Editor<'_> {
 
 impl ModelEditor<'_, '_> {
     pub fn add_variable(&mut self, kind: Kind, name: &str, spec: &VariableSpec) -> Result<()> {
-        let (field, equation) = own_equation(kind, spec);
+        let (argument, equation) = main_equation(kind, spec);
         let source = spec.from_stock.as_deref().and_then(|stock| self.variable(stock).ok());
         // What leaves a conveyor is not given by an equation.
-        let is_driven = source.is_some_and(|stock| self.xml.child(stock, "conveyor").is_some());
+        let is_driven =
+            source.is_some_and(|stock| matches!(self.items[stock].store, Store::Conveyor(_)));
         if equation.is_none() && spec.elements.is_none() && !is_driven {
             return refuse(
-                format!("`{field}` is missing"),
+                format!("`{argument}` is missing"),
                 "Give one. An input that will be linked still needs a value for when it is not.",
             );
         }
-        let node = self.create_variable(kind, name)?;
+        let id = self.create_variable(kind, name)?;
         if kind != Kind::Aux && spec.non_negative.is_none() && spec.conveyor.is_none() {
-            self.xml.insert(node, "non_negative", order::VARIABLE);
+            self.items[id].non_negative = Some(true);
         }
-        self.change(node, kind, spec, true)
+        self.change(id, kind, spec, true)
     }
 
     /// A variable with only a name, and its shape if the model has a diagram.
-    pub fn create_variable(&mut self, kind: Kind, name: &str) -> Result<Node> {
+    pub fn create_variable(&mut self, kind: Kind, name: &str) -> Result<Id<Definition>> {
         let name = self.free_name(name)?;
-        let node = self.add_entry(tag(kind));
-        self.xml.set_attribute(node, "name", name);
-        self.index.added.insert(Key::new(name), node);
-        self.draw(node);
-        Ok(node)
+        let id = self.items.add(self.position, Definition::new(kind, name));
+        self.index.added_variables.insert(Key::new(name), id);
+        if self.has_diagram() {
+            self.variable_shape(id);
+        }
+        Ok(id)
     }
 
     pub(super) fn free_name<'n>(&mut self, name: &'n str) -> Result<&'n str> {
-        if name.contains('.')
-            && !name.trim().starts_with('"')
-            && !self.model.modules(self.db).is_empty()
+        let modules = self.model.modules(self.db);
+        if let Some((submodel, _)) =
+            name.rsplit_once('.').filter(|_| !name.trim().starts_with('"') && !modules.is_empty())
         {
-            let submodel = name.rsplit_once('.').unwrap_or_default().0;
             return refuse(
                 format!("there is no submodel `{submodel}`"),
                 "If the dot is a part of the name, put the name in quotes.",
@@ -68,15 +60,16 @@ impl ModelEditor<'_, '_> {
         }
         let name = new_name(name)?;
         let key = Key::new(name);
-        let other = match self.find(&key) {
-            Some(node) => {
-                format!("the {} `{}`", self.xml.tag(node), display_name(&self.name_of(node)))
-            }
-            None if self.model.modules(self.db).iter().any(|own| own.key == key) => {
-                "a submodel".into()
-            }
-            None if self.environment().dimension(&key).is_some() => "a dimension".into(),
-            None => return Ok(name),
+        let other = if let Some(id) = self.find(&key) {
+            format!("the {} `{}`", self.items[id].kind.as_str(), self.items[id].label())
+        } else if self.index.added_modules.contains(&key)
+            || modules.iter().any(|module| module.key == key)
+        {
+            "a submodel".into()
+        } else if self.environment().dimension(&key).is_some() {
+            "a dimension".into()
+        } else {
+            return Ok(name);
         };
         refuse(
             format!("`{name}` is the name of {other} already"),
@@ -85,169 +78,204 @@ impl ModelEditor<'_, '_> {
     }
 
     pub fn update_variable(&mut self, kind: Kind, name: &str, spec: &VariableSpec) -> Result<()> {
-        let node = self.variable(name)?;
-        let own = self.xml.tag(node);
-        if own != tag(kind) && (own, tag(kind)) != ("gf", "aux") {
+        let id = self.variable(name)?;
+        let actual = self.items[id].kind;
+        if actual != kind && (actual, kind) != (Kind::Table, Kind::Aux) {
+            let message = format!("`{name}` is not a {}, but a {}", kind.as_str(), actual.as_str());
             return refuse(
-                format!("`{name}` is not a {}, but a {own}", tag(kind)).replace("a aux", "an aux"),
-                format!("Use `update_{own}`."),
+                message.replace("a aux", "an aux"),
+                format!("Use `update_{}`.", actual.as_str()),
             );
         }
-        self.change(node, kind, spec, false)
+        self.change(id, kind, spec, false)
     }
 
-    fn change(&mut self, node: Node, kind: Kind, spec: &VariableSpec, is_new: bool) -> Result<()> {
-        let (wanted, other) = if kind == Kind::Stock {
-            ("initial_value", &spec.equation)
-        } else {
-            ("equation", &spec.initial_value)
-        };
-        if other.is_some() && own_equation(kind, spec).1.is_none() {
+    fn change(
+        &mut self,
+        id: Id<Definition>,
+        kind: Kind,
+        spec: &VariableSpec,
+        is_new: bool,
+    ) -> Result<()> {
+        let (argument, equation) = main_equation(kind, spec);
+        if equation.is_none() && (spec.equation.is_some() || spec.initial_value.is_some()) {
             return refuse(
-                format!("the equation of `{}` is its `{wanted}`", spec.name),
-                format!("Give `{wanted}`."),
+                format!("the equation of `{}` is its `{argument}`", spec.name),
+                format!("Give `{argument}`."),
             );
         }
-        if spec.make_plain == Some(true) {
-            for owner in self.xml.children_named(node, "element").into_iter().chain([node]) {
-                ["gf", "conveyor", "queue", "oven"]
-                    .into_iter()
-                    .for_each(|tag| self.xml.remove_children(owner, tag));
-            }
+        let environment = self.environment();
+        let behavior = self.model.behavior(self.db);
+        let variable = &mut self.items[id];
+        if spec.make_plain == Some(true) && variable.kind != Kind::Table {
+            variable.graphs.clear();
+            set_store(variable, Store::Reservoir);
         }
         if let Some(table) = spec.graphical_function.as_ref().filter(|_| kind != Kind::Stock) {
-            tables::set(self.xml, node, table)?;
+            variable.graphs = vec![graph(table, variable.graph())?];
         }
-        let has_table = self.xml.child(node, "gf").is_some();
-        let equation = own_equation(kind, spec)
-            .1
-            .map(|text| if has_table { tables::input(text) } else { text });
-        if equation.is_some() && self.xml.tag(node) == "gf" {
+        if equation.is_some() && variable.kind == Kind::Table {
             return refuse(
                 format!("`{}` is a graphical function with no equation", spec.name),
                 "Change its `graphical_function`.",
             );
         }
-        self.set_equations(node, equation, spec)?;
-        for (tag, text) in
-            [("units", spec.units.as_ref().map(|units| &units.0)), ("doc", spec.doc.as_ref())]
-        {
-            text.into_iter()
-                .for_each(|text| self.xml.set_child_text(node, tag, text, order::VARIABLE));
+        let equation =
+            equation.map(|text| if variable.graph().is_some() { graph_input(text) } else { text });
+        super::arrays::set_equations(environment, variable, equation, spec)?;
+        if let Some(units) = &spec.units {
+            variable.units = units.0.as_str().into();
         }
-        if let Some(on) = spec.non_negative.filter(|_| kind != Kind::Aux) {
-            self.set_non_negative(node, kind, on);
+        if let Some(doc) = &spec.doc {
+            variable.doc = doc.into();
+        }
+        if let Some(is_on) = spec.non_negative.filter(|_| kind != Kind::Aux) {
+            behavior.set_non_negative(variable, is_on);
         }
         if let Some(conveyor) = spec.conveyor.as_ref().filter(|_| kind == Kind::Stock) {
-            self.set_conveyor(node, conveyor)?;
+            set_conveyor(variable, conveyor)?;
         }
         if kind == Kind::Flow {
-            match spec.leak {
-                Some(true) => drop(self.xml.ensure(node, "leak", order::VARIABLE)),
-                Some(false) => self.xml.remove_children(node, "leak"),
-                None => {}
+            if let Some(leaks) = spec.leak {
+                variable.leak = leaks.then(|| variable.leak.unwrap_or_default());
             }
-            for (list, stock) in [("outflow", &spec.from_stock), ("inflow", &spec.to_stock)] {
-                stock.iter().try_for_each(|stock| self.attach(node, list, stock, is_new))?;
+            if let Some(stock) = &spec.from_stock {
+                self.attach(id, stock, is_new, |stock| &mut stock.outflows)?;
             }
-        }
-        self.place(node, spec.x, spec.y)
-    }
-
-    fn set_non_negative(&mut self, node: Node, kind: Kind, on: bool) {
-        let behavior = self.model.behavior(self.db);
-        let default =
-            if kind == Kind::Stock { behavior.stocks } else { behavior.flows } == Some(true);
-        let own = self
-            .xml
-            .child_text(node, "non_negative")
-            .map(|text| !text.eq_ignore_ascii_case("false"));
-        if own.unwrap_or(default) != on {
-            self.xml.remove_children(node, "non_negative");
-            if on != default {
-                let option = self.xml.insert(node, "non_negative", order::VARIABLE);
-                self.xml.set_text(option, if on { "" } else { "false" });
+            if let Some(stock) = &spec.to_stock {
+                self.attach(id, stock, is_new, |stock| &mut stock.inflows)?;
             }
         }
-    }
-
-    fn set_conveyor(&mut self, stock: Node, spec: &ConveyorSpec) -> Result<()> {
-        const OPTIONS: &[&str] = &["len", "capacity", "in_limit"];
-        if self.xml.child(stock, "conveyor").is_none() {
-            if spec.transit_time.is_none() {
-                return refuse(
-                    "`conveyor.transit_time` is missing",
-                    "Say how long material stays on it.",
-                );
-            }
-            ["non_negative", "queue", "oven"]
-                .into_iter()
-                .for_each(|tag| self.xml.remove_children(stock, tag));
-        }
-        let conveyor = self.xml.ensure(stock, "conveyor", order::VARIABLE);
-        for (tag, value) in
-            OPTIONS.iter().zip([&spec.transit_time, &spec.capacity, &spec.inflow_limit])
-        {
-            value
-                .iter()
-                .for_each(|value| self.xml.set_child_text(conveyor, tag, &value.0, OPTIONS));
-        }
-        declare_use(self.xml, "uses_conveyor", "");
-        Ok(())
+        self.place(id, spec.x, spec.y)
     }
 
     /// Puts a flow in one stock's `list`, or in none, and takes it out of the others'.
-    fn attach(&mut self, flow: Node, list: &'static str, stock: &str, is_new: bool) -> Result<()> {
+    fn attach(
+        &mut self,
+        flow: Id<Definition>,
+        stock: &str,
+        is_new: bool,
+        list: fn(&mut Definition) -> &mut Vec<Name>,
+    ) -> Result<()> {
         let target = (!stock.trim().is_empty()).then(|| self.variable(stock)).transpose()?;
-        if target.is_some_and(|target| self.xml.tag(target) != "stock") {
+        if target.is_some_and(|target| self.items[target].kind != Kind::Stock) {
             return refuse(
                 format!("`{stock}` is not a stock"),
                 "A flow runs between stocks and clouds.",
             );
         }
-        let name = self.name_of(flow);
-        let (key, mut changed) = (Key::new(&name), false);
-        let old = if is_new { &[][..] } else { &self.model.scope(self.db).signatures };
-        let listing = old
-            .iter()
-            .filter(|own| own.inflows.iter().chain(&own.outflows).any(|own| own.key == key));
-        let stocks: Vec<Node> = listing
-            .filter_map(|own| self.find(&own.key))
-            .filter(|&own| Some(own) != target)
-            .collect();
-        for stock in stocks {
-            for entry in self.listed(stock, list, &key) {
-                self.xml.remove(entry);
-                changed = true;
+        let name = Name::new(&self.items[flow].name);
+        if is_new {
+            target.into_iter().for_each(|stock| list(&mut self.items[stock]).push(name.clone()));
+            return Ok(());
+        }
+        let mut has_moved = false;
+        for stock in self.items.ids::<Definition>(self.position) {
+            if Some(stock) == target
+                || self.items[stock].flows().any(|listed| listed.key == name.key)
+            {
+                let flows = list(&mut self.items[stock]);
+                let is_listed = flows.iter().any(|listed| listed.key == name.key);
+                match (is_listed, Some(stock) == target) {
+                    (true, false) => flows.retain(|listed| listed.key != name.key),
+                    (false, true) => flows.push(name.clone()),
+                    _ => continue,
+                }
+                has_moved = true;
             }
         }
-        if let Some(stock) =
-            target.filter(|&stock| is_new || self.listed(stock, list, &key).is_empty())
-        {
-            let entry = self.xml.insert(stock, list, order::VARIABLE);
-            self.xml.set_text(entry, &equation_spelling(&name));
-            changed = true;
-        }
-        if changed && !is_new {
-            self.forget_route(flow);
+        if has_moved {
+            self.forget_route(&name.key);
         }
         Ok(())
     }
-
-    fn listed(&mut self, stock: Node, list: &str, flow: &Key) -> Vec<Node> {
-        let owners = self.xml.children_named(stock, "element").into_iter().chain([stock]);
-        let mut entries: Vec<Node> =
-            owners.flat_map(|owner| self.xml.children_named(owner, list)).collect();
-        entries.retain(|&entry| Key::new(&self.xml.text(entry)) == *flow);
-        entries
-    }
 }
 
-fn own_equation(kind: Kind, spec: &VariableSpec) -> (&'static str, Option<&str>) {
-    let (field, text) = if kind == Kind::Stock {
+/// The argument that gives a kind of variable its equation, and its text.
+fn main_equation(kind: Kind, spec: &VariableSpec) -> (&'static str, Option<&str>) {
+    let (argument, text) = if kind == Kind::Stock {
         ("initial_value", &spec.initial_value)
     } else {
         ("equation", &spec.equation)
     };
-    (field, text.as_ref().map(|text| text.0.as_str()))
+    (argument, text.as_ref().map(|text| text.0.as_str()))
+}
+
+/// The options of the old kind of store go with it.
+fn set_store(stock: &mut Definition, store: Store) {
+    stock.equations.retain(|equation| equation.field < Field::Duration);
+    stock.store = store;
+}
+
+fn set_conveyor(stock: &mut Definition, spec: &ConveyorSpec) -> Result<()> {
+    if !matches!(stock.store, Store::Conveyor(_)) {
+        if spec.transit_time.is_none() {
+            return refuse(
+                "`conveyor.transit_time` is missing",
+                "Say how long material stays on it.",
+            );
+        }
+        stock.non_negative = None;
+        set_store(stock, Store::Conveyor(Conveyor::default()));
+    }
+    let options = [
+        (Field::Duration, &spec.transit_time),
+        (Field::Capacity, &spec.capacity),
+        (Field::InflowLimit, &spec.inflow_limit),
+    ];
+    for (field, option) in options {
+        if let Some(option) = option {
+            // An element's own option would win over the new one.
+            stock.equations.retain(|equation| equation.field != field);
+            stock.set_equation(
+                field,
+                Some(option.0.as_str()).filter(|text| !text.trim().is_empty()),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// `GRAPH(input)` is stored as its input.
+fn graph_input(equation: &str) -> &str {
+    let call = equation
+        .trim()
+        .split_once('(')
+        .filter(|(name, _)| name.trim().eq_ignore_ascii_case("graph"));
+    call.and_then(|(_, rest)| rest.strip_suffix(')')).unwrap_or(equation)
+}
+
+/// What `table` leaves out stays as `old` has it.
+fn graph(table: &TableSpec, old: Option<&Graph>) -> Result<Graph> {
+    let fault = match (&table.xpts, table.xscale) {
+        _ if table.ypts.len() < 2 => "has fewer than two `ypts`",
+        (Some(_), Some(_)) | (None, None) => "needs exactly one of `xscale` and `xpts`",
+        (Some(xs), _) if xs.len() != table.ypts.len() => "has not as many `xpts` as `ypts`",
+        (Some(xs), _) if !xs.is_sorted() => "has `xpts` that are not in rising order",
+        _ if table.xscale.iter().chain(&table.yscale).any(|scale| scale.min >= scale.max) => {
+            "has a scale whose `min` is not below its `max`"
+        }
+        _ => "",
+    };
+    if !fault.is_empty() {
+        return refuse(
+            format!("`graphical_function` {fault}"),
+            "Give `ypts`, with an `xscale` or as many rising `xpts`.",
+        );
+    }
+    let bounds = |Scale { min, max }| [Number(min), Number(max)];
+    Ok(Graph {
+        element: None,
+        interpolation: match table.r#type {
+            Some(TableType::Continuous) => Interpolation::Continuous,
+            Some(TableType::Discrete) => Interpolation::Discrete,
+            Some(TableType::Extrapolate) => Interpolation::Extrapolate,
+            None => old.map_or(Interpolation::Continuous, |old| old.interpolation),
+        },
+        xs: table.xpts.iter().flatten().copied().map(Number).collect(),
+        ys: table.ypts.iter().copied().map(Number).collect(),
+        x_scale: table.xscale.map(bounds),
+        y_scale: table.yscale.map(bounds).or(old.and_then(|old| old.y_scale)),
+        fault: None,
+    })
 }

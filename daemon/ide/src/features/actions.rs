@@ -4,8 +4,8 @@ use super::Analysis;
 use crate::Change;
 use crate::edit::Editor;
 use crate::fixes::Fixer;
-use crate::mentions::Symbol;
-use stockflow_model::{Diagnostic, Flat, diagnostics};
+use stockflow_model::mentions::Symbol;
+use stockflow_model::{Diagnostic, Flat, diagnostics, views};
 use stockflow_syntax::TextRange;
 
 /// A selection of a whole file need not have every problem's fix worked out.
@@ -29,59 +29,62 @@ pub struct Action<'db> {
 
 impl<'db> Analysis<'db> {
     pub fn actions(&self, range: TextRange) -> Vec<Action<'db>> {
-        let (fixer, mut actions) = (Fixer::new(self.db, self.root), Vec::<Action<'db>>::new());
-        let here = diagnostics(self.db, self.root)
-            .iter()
-            .filter(|own| own.file == self.file && own.source.intersect(range).is_some());
-        for (problem, fix) in here
-            .take(PROBLEMS)
-            .flat_map(|problem| fixer.fixes(problem).into_iter().map(move |fix| (problem, fix)))
-        {
-            let change = fixer
-                .change(problem, &fix)
-                .ok()
-                .filter(|change| actions.iter().all(|other| other.change != *change));
-            actions.extend(change.map(|change| Action {
-                title: fix.title,
-                kind: ActionKind::Fix,
-                change,
-                problem: Some(problem),
-            }));
+        let fixer = Fixer::new(self.db, self.root);
+        let mut actions: Vec<Action<'db>> = Vec::new();
+        let is_here = |problem: &&Diagnostic| {
+            problem.file == self.file && problem.range.intersect(range).is_some()
+        };
+        for problem in diagnostics(self.db, self.root).iter().filter(is_here).take(PROBLEMS) {
+            for fix in fixer.fixes(problem) {
+                if let Ok(change) = fixer.change(problem, &fix)
+                    && actions.iter().all(|other| other.change != change)
+                {
+                    actions.push(Action {
+                        title: fix.title,
+                        kind: ActionKind::Fix,
+                        change,
+                        problem: Some(problem),
+                    });
+                }
+            }
         }
-        let others = [
+        let offers = [
             (ActionKind::Extract, self.extract(range)),
             (ActionKind::Inline, self.inline(range.start())),
             (ActionKind::Rewrite, self.disconnect(range)),
         ];
-        actions.extend(others.into_iter().filter_map(|(kind, own)| {
-            own.map(|(title, change)| Action { title, kind, change, problem: None })
-        }));
+        for (kind, offer) in offers {
+            actions.extend(offer.map(|(title, change)| Action {
+                title,
+                kind,
+                change,
+                problem: None,
+            }));
+        }
         actions
     }
 
     /// Removes the connectors into a variable that its equations do not need.
     fn disconnect(&self, range: TextRange) -> Option<(String, Change)> {
         let mention = self.mention(range.start())?;
-        let id = self.id(&Symbol::Variable(
-            mention.model?,
-            mention.owner.clone().unwrap_or(mention.symbol.key()),
-        ))?;
-        mention.model?.diagram(self.db).connectors.first()?;
-        let (flat, mut editor) = (Flat::new(self.db, self.root), Editor::new(self.db, self.root));
+        let model = mention.model.filter(|&model| !views(self.db, model).arrows.is_empty())?;
+        let name = mention.owner(self.db).unwrap_or(mention.symbol.key());
+        let id = self.id(&Symbol::Variable(model, name.clone()))?;
+        let flat = Flat::new(self.db, self.root);
+        let of_stock = flat.wiring.source(id).into_iter().flat_map(|stock| flat.reads(stock));
         let causes: Vec<_> = flat
             .causes(id)
             .into_iter()
-            .chain(flat.wiring.source(id).into_iter().flat_map(|stock| flat.reads(stock)))
-            .map(|own| &flat.definition(own).key)
+            .chain(of_stock)
+            .map(|cause| &flat.definition(cause).key)
             .collect();
         let is_spare = |from: &_| {
             flat.assembly.local(flat.assembly.owner(id), from).is_some() && !causes.contains(&from)
         };
-        let count =
-            editor.model(mention.model?).ok()?.disconnect(&flat.definition(id).key, is_spare);
-        (count > 0).then_some((
-            format!("Remove the connectors that `{}` does not need", flat.definition(id).label()),
-            editor.finish().ok()?,
-        ))
+        let mut editor = Editor::new(self.db, self.root);
+        let count = editor.model(model).ok()?.disconnect(name, is_spare);
+        let title =
+            format!("Remove the connectors that `{}` does not need", flat.definition(id).label());
+        (count > 0).then_some((title, editor.finish().ok()?))
     }
 }

@@ -1,11 +1,11 @@
 //! What could be typed next, and which argument is being typed.
 
 use super::{Analysis, Cursor, Sort};
-use crate::mentions::equation_context;
+
 use std::ops::Range;
-use stockflow_model::items::Kind;
-use stockflow_model::{Model, builtin, builtins, environment, project};
-use stockflow_syntax::equation::{Token, tokens};
+use stockflow_items::{Kind, Part};
+use stockflow_model::{Db, Model, builtin, builtins, environment, project};
+use stockflow_syntax::equation::{self, Bracket, Token, tokens};
 use stockflow_syntax::{Key, Path, TextRange, TextSize, equation_spelling, path_parts, span};
 
 /// A longer list is cut, and asked for again at the next letter.
@@ -52,7 +52,8 @@ struct Candidates<'a> {
 
 impl<'a> Candidates<'a> {
     fn add_known(&mut self, key: &Key, name: &'a str, sort: Sort) {
-        let (key, typed) = (key.as_str(), self.typed.as_str());
+        let key = key.as_str();
+        let typed = self.typed.as_str();
         let rank = if key.starts_with(typed) { Some(0) } else { key.contains(typed).then_some(1) };
         self.all.extend(rank.filter(|_| !key.is_empty()).map(|rank| Candidate {
             rank,
@@ -63,6 +64,18 @@ impl<'a> Candidates<'a> {
 
     fn add(&mut self, names: impl IntoIterator<Item = &'a str>, sort: Sort) {
         names.into_iter().for_each(|name| self.add_known(&Key::new(name), name, sort));
+    }
+
+    fn add_variables(&mut self, db: &'a dyn Db, model: Model<'a>, fits: impl Fn(Kind) -> bool) {
+        for signature in model.scope(db).signatures.iter().filter(|signature| fits(signature.kind))
+        {
+            self.add_known(&signature.key, &signature.name, signature.kind.into());
+        }
+    }
+
+    fn add_names(&mut self, db: &'a dyn Db, model: Model<'a>) {
+        self.add_variables(db, model, |_| true);
+        self.add(model.modules(db).iter().map(|module| &*module.name), Sort::Submodel);
     }
 }
 
@@ -87,106 +100,92 @@ fn typed_name(text: &str) -> Option<Range<usize>> {
 }
 
 impl<'db> Analysis<'db> {
-    pub fn completions(&self, offset: TextSize) -> Option<Completions> {
-        let (db, cursor) = (self.db, self.cursor(offset)?);
-        let (whole, environment, model) =
-            (cursor.element.text(), environment(db, self.root), cursor.model?);
-        let text = &whole[..whole.floor_char_boundary(cursor.offset)];
-        let name = typed_name(text)?;
-        let start = name.start + path_parts(&text[name.clone()]).last()?.start;
-        let path = Path::new(&text[name.clone()]);
-        let mut candidates = Candidates { typed: path.name().clone(), all: Vec::new() };
-        let mut scope = model;
-        if cursor.is_in_units() {
-            let signatures = project(db, self.root)
-                .models
-                .iter()
-                .flat_map(|own| stockflow_model::items::entries(own.element(db).element()));
-            let texts: rustc_hash::FxHashSet<_> = signatures
-                .filter_map(|entry| {
-                    Some(entry.child("units")?.subtree().element().text().into_owned())
-                })
-                .collect();
-            let used = texts
-                .iter()
-                .filter(|own| ***own != *whole)
-                .flat_map(|own| {
-                    stockflow_syntax::units::parse(own).map_or(Vec::new(), |own| own.factors)
-                })
-                .map(|(name, _)| name);
-            let mut names: Vec<&str> =
-                used.chain(environment.unit_names()).filter(|name| *name != "1").collect();
-            names.sort_by_cached_key(|name| Key::new(name));
-            names.dedup_by_key(|name| Key::new(name));
-            let mut candidates = Candidates { typed: candidates.typed, all: Vec::new() };
-            candidates.add(names, Sort::Unit);
-            return self.finish(&cursor, model, start..text.len(), offset, candidates);
-        } else if matches!(cursor.element.name(), "inflow" | "outflow" | "from" | "to" | "of") {
-            let fits = |kind| kind == Kind::Flow || !cursor.element.name().ends_with("flow");
-            model
-                .scope(db)
-                .signatures
-                .iter()
-                .filter(|own| fits(own.kind))
-                .for_each(|own| candidates.add_known(&own.key, &own.name, own.kind.into()));
-        } else if !cursor.is_in_equation() {
-            return None;
-        } else if let [dimension] = path.qualifiers()
-            && let Some(id) = environment.dimension(dimension)
-        {
-            candidates.add(environment[id].elements.iter().map(|own| own.as_str()), Sort::Element);
-        } else if !path.qualifiers().is_empty() {
-            scope = model.submodel(db, path.qualifiers())?;
-            self.add_names(scope, &mut candidates);
-            // A submodel's outputs are what it is meant to be read for.
-            let is_output = |name: &str| {
-                scope
-                    .variable(db, &Key::new(name).into())
-                    .is_some_and(|own| own.signature.is_output)
-            };
-            candidates
-                .all
-                .iter_mut()
-                .for_each(|own| own.rank += if is_output(own.name) { 0 } else { 2 });
-        } else {
-            if let Some(open) =
-                equation_context(&text[..name.start]).pop().filter(|open| open.is_subscript)
-            {
-                let array = model.variable(db, &Path::new(&text[open.name?]));
-                let dimension = array
-                    .and_then(|own| own.signature.dimensions.get(open.argument))
-                    .map(|&id| &environment[id]);
-                candidates.add(
-                    dimension.into_iter().flat_map(|own| &own.elements).map(|own| own.as_str()),
-                    Sort::Element,
-                );
-                candidates.add(dimension.map(|own| own.name.as_str()), Sort::Dimension);
-            }
-            let first = candidates.all.len();
-            self.add_names(model, &mut candidates);
-            candidates.add(environment.macro_names(), Sort::Macro);
-            let is_usable = |own: &&builtins::Builtin| {
-                !matches!(own.entry.lowering, builtins::Lowering::Undefined)
-            };
-            candidates
-                .add(builtins::all().iter().filter(is_usable).map(|own| own.name), Sort::Builtin);
-            candidates.add(
-                environment.dimensions.iter().map(|own| own.name.as_str()).filter(|_| first == 0),
-                Sort::Dimension,
-            );
-            candidates.add(["IF", "THEN", "ELSE", "AND", "OR", "NOT"], Sort::Keyword);
-            candidates.all[first..].iter_mut().for_each(|own| own.rank += 2);
-        }
-        self.finish(&cursor, scope, start..text.len(), offset, candidates)
+    /// The innermost call or list of subscripts that is open at the end of some text.
+    fn open_bracket(&self, text: &str) -> Option<Bracket> {
+        equation::parse(text, environment(self.db, self.root).dialect).open_brackets().pop()
     }
 
-    fn add_names(&self, model: Model<'db>, candidates: &mut Candidates<'db>) {
-        model
-            .scope(self.db)
-            .signatures
+    pub fn completions(&self, offset: TextSize) -> Option<Completions> {
+        let db = self.db;
+        let cursor = self.cursor(offset)?;
+        let environment = environment(db, self.root);
+        let text = cursor.before();
+        let name = typed_name(text)?;
+        let path = Path::new(&text[name.clone()]);
+        let mut candidates = Candidates { typed: path.name().clone(), all: Vec::new() };
+        let mut scope = cursor.model;
+        match (cursor.part, path.qualifiers()) {
+            (Part::Units, _) => candidates.add(self.unit_names(cursor.text), Sort::Unit),
+            (Part::Inflow(_) | Part::Outflow(_), _) => {
+                candidates.add_variables(db, scope, |kind| kind == Kind::Flow)
+            }
+            _ if !cursor.is_in_equation() => candidates.add_variables(db, scope, |_| true),
+            (_, []) => self.add_values(&text[..name.start], scope, &mut candidates),
+            (_, [dimension]) if let Some(id) = environment.dimension(dimension) => {
+                candidates
+                    .add(environment[id].elements.iter().map(|element| &**element), Sort::Element);
+            }
+            (_, modules) => {
+                scope = scope.submodel(db, modules)?;
+                candidates.add_names(db, scope);
+                // A submodel's outputs are what it is meant to be read for.
+                for candidate in &mut candidates.all {
+                    let variable = scope.variable(db, &Key::new(candidate.name).into());
+                    candidate.rank +=
+                        if variable.is_some_and(|found| found.signature.is_output) { 0 } else { 2 };
+                }
+            }
+        }
+        let start = name.start + path_parts(&text[name]).last()?.start;
+        self.finish(&cursor, scope, start..text.len(), offset, candidates.all)
+    }
+
+    /// The units that the model knows, and those that its variables use, apart from the text being typed.
+    fn unit_names(&self, typed: &str) -> Vec<&'db str> {
+        let variables = project(self.db, self.root)
+            .models
             .iter()
-            .for_each(|own| candidates.add_known(&own.key, &own.name, own.kind.into()));
-        candidates.add(model.modules(self.db).iter().map(|own| own.name.as_str()), Sort::Submodel);
+            .flat_map(|model| model.definitions(self.db).iter());
+        let texts: rustc_hash::FxHashSet<&str> =
+            variables.map(|variable| &*variable.units).filter(|&text| text != typed).collect();
+        let products =
+            texts.into_iter().filter_map(|text| stockflow_syntax::units::parse(text).ok());
+        let used = products.flat_map(|product| product.factors).map(|(name, _)| name);
+        let mut names: Vec<&str> = used
+            .chain(environment(self.db, self.root).unit_names())
+            .filter(|&name| name != "1")
+            .collect();
+        names.sort_by_cached_key(|name| Key::new(name));
+        names.dedup_by_key(|name| Key::new(name));
+        names
+    }
+
+    /// All that may follow `before` in an equation. In a subscript, its dimension's elements come first.
+    fn add_values(&self, before: &str, model: Model<'db>, candidates: &mut Candidates<'db>) {
+        let environment = environment(self.db, self.root);
+        if let Some(open) = self.open_bracket(before).filter(|open| open.is_subscript)
+            && let Some(array) = model.variable(self.db, &Path::new(&before[open.name]))
+            && let Some(&id) = array.signature.dimensions.get(open.argument)
+        {
+            candidates
+                .add(environment[id].elements.iter().map(|element| &**element), Sort::Element);
+            candidates.add([&*environment[id].name], Sort::Dimension);
+        }
+        let favoured = candidates.all.len();
+        candidates.add_names(self.db, model);
+        candidates.add(environment.macro_names(), Sort::Macro);
+        let usable = builtins::all()
+            .iter()
+            .filter(|builtin| !matches!(builtin.entry.lowering, builtins::Lowering::Undefined));
+        candidates.add(usable.map(|builtin| builtin.name), Sort::Builtin);
+        if favoured == 0 {
+            candidates.add(
+                environment.dimensions.iter().map(|dimension| &*dimension.name),
+                Sort::Dimension,
+            );
+        }
+        candidates.add(["IF", "THEN", "ELSE", "AND", "OR", "NOT"], Sort::Keyword);
+        candidates.all[favoured..].iter_mut().for_each(|candidate| candidate.rank += 2);
     }
 
     fn finish(
@@ -195,16 +194,17 @@ impl<'db> Analysis<'db> {
         scope: Model<'db>,
         typed: Range<usize>,
         offset: TextSize,
-        Candidates { mut all, .. }: Candidates<'_>,
+        mut all: Vec<Candidate<'_>>,
     ) -> Option<Completions> {
-        let in_xml = cursor.element.text_range(span(typed.start, typed.end));
-        let is_listing = self.file.listing(self.db).is_some();
-        let length = if is_listing || typed.is_empty() {
-            TextSize::new(typed.len() as u32)
-        } else {
-            in_xml.len()
-        };
-        all.sort_by_key(|own| (own.rank, if typed.is_empty() { 0 } else { own.name.len() }));
+        let document = self.document()?;
+        let written = document
+            .source_map()
+            .item(cursor.item)
+            .range(cursor.part.at(span(typed.start, typed.end)));
+        let length = if typed.is_empty() { 0.into() } else { written.len() };
+        all.sort_by_key(|candidate| {
+            (candidate.rank, if typed.is_empty() { 0 } else { candidate.name.len() })
+        });
         let completion = |&Candidate { name, sort, .. }: &Candidate<'_>| {
             let label = if matches!(sort, Sort::Keyword | Sort::Unit) {
                 name.into()
@@ -212,23 +212,24 @@ impl<'db> Analysis<'db> {
                 equation_spelling(name)
             };
             let builtin = builtins::find(&Key::new(name)).filter(|_| sort == Sort::Builtin);
-            let variable = scope
-                .variable(self.db, &Key::new(name).into())
-                .filter(|_| matches!(sort, Sort::Stock | Sort::Flow | Sort::Aux | Sort::Table));
-            let needed = builtin
-                .filter(|own| own.arity().0 > 0)
-                .map(|own| own.parameters.iter().take(own.arity().0).map(|own| own.name).collect());
+            let is_variable = matches!(sort, Sort::Stock | Sort::Flow | Sort::Aux | Sort::Table);
+            let variable = scope.variable(self.db, &Key::new(name).into()).filter(|_| is_variable);
+            let required =
+                builtin.map_or(&[][..], |builtin| &builtin.parameters[..builtin.arity().0]);
+            let needed = (!required.is_empty())
+                .then(|| required.iter().map(|parameter| parameter.name).collect());
+            let is_plain = label.chars().all(|c| c.is_alphanumeric() || c == '_');
             Completion {
-                text: if is_listing {
+                text: if is_plain {
                     label.clone()
                 } else {
-                    cursor.element.escape_at(in_xml.start(), &label)
+                    document.escape(cursor.item, written.start(), &label)
                 },
                 detail: builtin
                     .map(ToString::to_string)
-                    .or(variable.map(|own| own.signature.units_text()))
+                    .or(variable.map(|found| found.signature.units_text()))
                     .unwrap_or_default(),
-                doc: builtin.map(|own| own.entry.doc),
+                doc: builtin.map(|builtin| builtin.entry.doc),
                 arguments: needed
                     .or(matches!(sort, Sort::Table | Sort::Macro).then(|| vec!["input"])),
                 label,
@@ -244,32 +245,32 @@ impl<'db> Analysis<'db> {
 
     pub fn signature(&self, offset: TextSize) -> Option<Signature> {
         let cursor = self.cursor(offset).filter(Cursor::is_in_equation)?;
-        let whole = cursor.element.text();
-        let text = &whole[..whole.floor_char_boundary(cursor.offset)];
-        let open = equation_context(text).pop()?;
-        let (name, model, environment) =
-            (&text[open.name?], cursor.model?, environment(self.db, self.root));
-        let (path, active) = (Path::new(name), open.argument);
+        let open = self.open_bracket(cursor.before())?;
+        let name = &cursor.text[open.name];
+        let path = Path::new(name);
+        let active = open.argument;
         let plain = |parameters: Vec<String>, [open, close]: [char; 2]| Signature {
             label: format!("{name}{open}{}{close}", parameters.join(", ")),
             doc: None,
             parameters,
             active,
         };
+        let variable = cursor.model.variable(self.db, &path).map(|found| found.signature);
         if open.is_subscript {
-            let dimensions = &model.variable(self.db, &path)?.signature.dimensions;
+            let environment = environment(self.db, self.root);
             Some(plain(
-                dimensions.iter().map(|&id| equation_spelling(&environment[id].name)).collect(),
+                variable?
+                    .dimensions
+                    .iter()
+                    .map(|&id| equation_spelling(&environment[id].name))
+                    .collect(),
                 ['[', ']'],
             ))
-        } else if let Some((_, element)) = self.macro_head(path.name()) {
-            Some(plain(
-                element.children_named("parm").map(|own| equation_spelling(&own.text())).collect(),
-                ['(', ')'],
-            ))
+        } else if let Some((_, parameters)) = self.macro_named(path.name()) {
+            Some(plain(parameters, ['(', ')']))
         } else if let Some(builtin) = builtin(&path) {
             let parameters: Vec<String> =
-                builtin.parameters.iter().map(|own| own.name.into()).collect();
+                builtin.parameters.iter().map(|parameter| parameter.name.into()).collect();
             let active = if builtin.repeats { active.min(parameters.len() - 1) } else { active };
             Some(Signature {
                 label: builtin.to_string(),
@@ -278,10 +279,7 @@ impl<'db> Analysis<'db> {
                 active,
             })
         } else {
-            model
-                .variable(self.db, &path)
-                .filter(|own| own.signature.has_table)
-                .map(|_| plain(vec!["input".into()], ['(', ')']))
+            variable?.has_table.then(|| plain(vec!["input".into()], ['(', ')']))
         }
     }
 }

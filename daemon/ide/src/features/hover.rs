@@ -1,11 +1,15 @@
 //! What a name stands for.
 
 use super::Analysis;
-use crate::mentions::Symbol;
-use stockflow_model::items::{self, Store};
-use stockflow_model::{VariableId, assembly, environment, inferred_units, project};
-use stockflow_syntax::xml::Element;
-use stockflow_syntax::{Key, TextRange, TextSize, equation_spelling};
+use stockflow_items::{Definition, Field, Kind, Store};
+use stockflow_model::imports::{Origin, Replacement};
+use stockflow_model::mentions::Symbol;
+use stockflow_model::{
+    Dimension, Flat, Model, VariableId, assembly, environment, header, inferred_units, project,
+};
+use stockflow_syntax::{
+    Key, Number, TextRange, TextSize, equation_spelling, number_text, underscored,
+};
 
 /// The most elements, and the most characters of an equation, that a hover shows.
 const ELEMENTS: usize = 8;
@@ -43,7 +47,8 @@ impl Hover {
 }
 
 fn short(text: &str) -> String {
-    let (text, kept) = (text.trim(), text.trim().floor_char_boundary(CHARACTERS));
+    let text = text.trim();
+    let kept = text.floor_char_boundary(CHARACTERS);
     format!("{}{}", &text[..kept], if kept < text.len() { " ..." } else { "" })
 }
 
@@ -61,154 +66,186 @@ fn list<T: AsRef<str>>(names: impl ExactSizeIterator<Item = T>) -> String {
         + &more
 }
 
-impl Analysis<'_> {
-    pub fn hover(&self, offset: TextSize) -> Option<Hover> {
-        let (db, mention, environment) =
-            (self.db, self.mention(offset)?, environment(self.db, self.root));
-        let variable = self.id(&mention.symbol);
-        let dimension = |own: &stockflow_model::Dimension| {
-            let elements = if own.elements.is_empty() {
-                format!("1..{}", own.len)
-            } else {
-                list(own.elements.iter())
-            };
-            format!("DIMENSION {} = {elements}\n", equation_spelling(&own.name))
+fn declaration(dimension: &Dimension) -> String {
+    let elements = if dimension.elements.is_empty() {
+        format!("1..{}", dimension.len)
+    } else {
+        list(dimension.elements.iter())
+    };
+    format!("DIMENSION {} = {elements}\n", equation_spelling(&dimension.name))
+}
+
+/// A variable's first few equations, as a listing has them.
+fn equation_lines(variable: &Definition) -> Vec<String> {
+    let name = equation_spelling(&variable.name);
+    let start = if variable.kind == Kind::Stock { "INIT " } else { "" };
+    let line = |element: Option<u32>| {
+        let equation = variable
+            .equations
+            .iter()
+            .find(|equation| (equation.field, equation.element) == (Field::Value, element));
+        let equation = equation.map(|equation| short(&equation.text));
+        let has_graph = variable.graphs.iter().any(|graph| graph.element == element);
+        let value =
+            if has_graph { format!("GRAPH({})", equation.unwrap_or_default()) } else { equation? };
+        let subscript = match element {
+            Some(nth) => format!("[{}]", variable.elements[nth as usize]),
+            None if variable.dimensions.is_empty() => String::new(),
+            None => format!(
+                "[{}]",
+                list(variable.dimensions.iter().map(|dimension| &dimension.spelling))
+            ),
         };
+        Some(format!("{start}{name}{subscript} = {value}\n"))
+    };
+    let elements = (0..variable.elements.len().min(4 * ELEMENTS) as u32).map(Some);
+    let mut lines: Vec<String> = std::iter::once(None).chain(elements).filter_map(line).collect();
+    if lines.len() > ELEMENTS {
+        lines.splice(ELEMENTS.., ["...\n".into()]);
+    }
+    if variable.kind == Kind::Stock && variable.flows().next().is_some() {
+        let inflows =
+            variable.inflows.iter().map(|flow| format!(" + {}", equation_spelling(&flow.spelling)));
+        let outflows = variable
+            .outflows
+            .iter()
+            .map(|flow| format!(" - {}", equation_spelling(&flow.spelling)));
+        let net: String = inflows.chain(outflows).collect();
+        lines.insert(
+            0,
+            format!(
+                "{name}(t) = {name}(t - dt) + ({}) * dt\n",
+                short(net.trim_start_matches(" +"))
+            ),
+        );
+    }
+    lines
+}
+
+impl<'db> Analysis<'db> {
+    pub fn hover(&self, offset: TextSize) -> Option<Hover> {
+        let db = self.db;
+        let (mention, range) = self.written_mention(offset)?;
+        let environment = environment(db, self.root);
+        let variable = self.id(&mention.symbol);
         let markdown = match &mention.symbol {
-            Symbol::Variable(..) => self.describe(variable?)?,
-            Symbol::Builtin(builtin) => {
+            Symbol::Variable(..) => self.describe(variable?),
+            Symbol::Builtin(builtin, _) => {
                 format!("{}\n\n{}", Hover::code(&builtin.to_string()), builtin.entry.doc)
             }
             Symbol::Dimension(key) => {
-                Hover::code(&dimension(&environment[environment.dimension(key)?]))
+                Hover::code(&declaration(&environment[environment.dimension(key)?]))
             }
-            Symbol::Element(key) => Hover::code(
-                &environment
+            Symbol::Element(key) => {
+                let holders = environment
                     .dimensions
                     .iter()
-                    .filter(|own| own.named(key).is_some())
-                    .map(dimension)
-                    .collect::<String>(),
-            ),
+                    .filter(|dimension| dimension.named(key).is_some());
+                Hover::code(&holders.map(declaration).collect::<String>())
+            }
             Symbol::Macro(key) => {
-                let (head, element) = self.macro_head(key)?;
-                format!(
-                    "{}\n\n{}",
-                    Hover::code(&format!("{head} = {}", short(&element.child("eqn")?.text()))),
-                    doc(element)
-                )
+                let (model, parameters) = self.macro_named(key)?;
+                let result = model
+                    .definitions(db)
+                    .iter()
+                    .find(|variable| variable.kind == Kind::MacroResult)?;
+                let result = short(result.equation(Field::Value).unwrap_or_default());
+                let code = format!(
+                    "{}({}) = {result}",
+                    equation_spelling(model.name(db)),
+                    parameters.join(", ")
+                );
+                format!("{}\n\n{}", Hover::code(&code), Hover::prose(&short(&model.head(db).doc)))
             }
             Symbol::Module(key) => {
                 let model = mention
                     .model
                     .or(project(db, self.root).main)?
                     .submodel(db, std::slice::from_ref(key))?;
-                let (signatures, file) = (
-                    &model.scope(db).signatures,
-                    model.file(db).path(db).file_name()?.to_string_lossy(),
-                );
+                let signatures = &model.scope(db).signatures;
+                let file = model.file(db).path(db).file_name()?.to_string_lossy();
                 let inputs: Vec<&str> = signatures
                     .iter()
-                    .filter(|own| own.is_input)
-                    .map(|own| own.name.as_str())
+                    .filter(|signature| signature.is_input)
+                    .map(|input| &*input.name)
                     .collect();
+                let inputs = if inputs.is_empty() { "none".into() } else { list(inputs.iter()) };
                 Hover::prose(&format!(
-                    "A submodel of {} variables, in {file}\n\nInputs: {}",
-                    signatures.len(),
-                    if inputs.is_empty() { "none".into() } else { list(inputs.iter()) }
+                    "A submodel of {} variables, in {file}\n\nInputs: {inputs}",
+                    signatures.len()
                 ))
             }
             Symbol::Unknown(_) => return None,
         };
-        Some(Hover {
-            range: self.range_at(&mention, offset),
-            markdown: markdown.trim_end().into(),
-            variable,
-        })
+        Some(Hover { range, markdown: markdown.trim_end().into(), variable })
     }
 
-    /// As in `name(a, b)`.
-    pub(super) fn macro_head(&self, key: &Key) -> Option<(String, Element<'_>)> {
-        let model = project(self.db, self.root)
-            .models
+    /// A macro, with the names of its parameters.
+    pub(super) fn macro_named(&self, key: &Key) -> Option<(Model<'db>, Vec<String>)> {
+        let mut macros =
+            project(self.db, self.root).models.iter().filter(|model| model.is_macro(self.db));
+        let &model = macros.find(|model| Key::new(model.name(self.db)) == *key)?;
+        let parameters = model
+            .definitions(self.db)
             .iter()
-            .find(|own| own.is_macro(self.db) && Key::new(own.name(self.db)) == *key)?;
-        let element = model.element(self.db).element();
-        let parameters: Vec<String> =
-            element.children_named("parm").map(|own| equation_spelling(&own.text())).collect();
-        Some((
-            format!("{}({})", equation_spelling(model.name(self.db)), parameters.join(", ")),
-            element,
-        ))
+            .filter(|variable| variable.kind == Kind::MacroParameter);
+        Some((model, parameters.map(|parameter| equation_spelling(&parameter.name)).collect()))
     }
 
-    pub(super) fn describe(&self, id: VariableId) -> Option<String> {
-        let (assembly, environment) =
-            (assembly(self.db, self.root), environment(self.db, self.root));
-        let (own, element) = (assembly.signature(id), assembly.element(self.db, id)?);
-        let (name, is_stock) = (equation_spelling(&own.name), own.kind == items::Kind::Stock);
-        let dimensions = list(own.dimensions.iter().map(|&id| &environment[id].name));
-        let line = |holder: Element<'_>, subscript: &str| {
-            let equation = holder.child("eqn").map(|own| short(&own.text()));
-            let value = if holder.child("gf").or(holder.child("ypts")).is_some() {
-                format!("GRAPH({})", equation.unwrap_or_default())
-            } else {
-                equation?
-            };
-            let subscript =
-                if subscript.is_empty() { String::new() } else { format!("[{subscript}]") };
-            Some(format!("{}{name}{subscript} = {value}\n", if is_stock { "INIT " } else { "" }))
+    fn describe(&self, id: VariableId) -> String {
+        let assembly = assembly(self.db, self.root);
+        let variable = assembly.definition(self.db, id);
+        let name = equation_spelling(&variable.name);
+        let code = match assembly.link(id) {
+            Some(source) => format!("{name} = {}", underscored(&assembly.label(source))),
+            None => Some(equation_lines(variable).concat())
+                .filter(|lines| !lines.is_empty())
+                .unwrap_or(name),
         };
-        let each = element
-            .children_named("element")
-            .filter_map(|own| line(own, &own.attribute("subscript")?));
-        let mut lines: Vec<String> =
-            line(element, &dimensions).into_iter().chain(each).take(ELEMENTS + 1).collect();
-        lines.get_mut(ELEMENTS).into_iter().for_each(|last| *last = "...\n".into());
-        if let Some(source) = assembly.link(id) {
-            lines = vec![format!("{name} = {}", crate::underscored(&assembly.label(source)))];
-        } else if is_stock && own.inflows.len() + own.outflows.len() > 0 {
-            let terms = own
-                .inflows
-                .iter()
-                .map(|flow| ("+", flow))
-                .chain(own.outflows.iter().map(|flow| ("-", flow)));
-            let net: String = terms
-                .map(|(sign, flow)| format!(" {sign} {}", equation_spelling(&flow.spelling)))
-                .collect();
-            lines.insert(
-                0,
-                format!(
-                    "{name}(t) = {name}(t - dt) + ({}) * dt\n",
-                    short(net.trim_start_matches(" +"))
-                ),
-            );
-        }
-        let kind = match (element.name(), own.store) {
+        let kind = match (variable.kind, variable.store) {
             (_, Store::Conveyor(_)) => "Conveyor",
             (_, Store::Queue) => "Queue",
             (_, Store::Oven(_)) => "Oven",
-            ("stock", _) => "Stock",
-            ("flow", _) => "Flow",
-            ("gf", _) => "Graphical function",
-            ("parm", _) => "Parameter",
+            (Kind::Stock, _) => "Stock",
+            (Kind::Flow, _) => "Flow",
+            (Kind::Table, _) => "Graphical function",
+            (Kind::MacroParameter, _) => "Parameter",
             _ => "Auxiliary",
         };
-        let units = match element.child("units").filter(|_| own.states_units) {
-            Some(units) => Some(format!(", in {}", units.text().trim())),
-            None => inferred_units(self.db, self.root, id)
+        let units = match variable.units.trim() {
+            "" => inferred_units(self.db, self.root, id)
                 .map(|units| format!(", in {units} (inferred)")),
+            units => Some(format!(", in {units}")),
         };
-        let code = if lines.is_empty() { name } else { lines.concat() };
-        Some(format!(
-            "{}\n\n{kind}{}\n\n{}",
-            Hover::code(&code),
-            Hover::prose(&units.unwrap_or_default()),
-            doc(element)
-        ))
+        let about = format!("{kind}{}", units.unwrap_or_default());
+        let paragraphs = [Some(about), self.replacement(id), Some(short(&variable.doc))];
+        paragraphs
+            .iter()
+            .flatten()
+            .fold(Hover::code(&code), |text, paragraph| text + "\n\n" + &Hover::prose(paragraph))
     }
-}
 
-fn doc(element: Element<'_>) -> String {
-    element.child("doc").map_or(String::new(), |doc| Hover::prose(&short(&doc.text())))
+    /// What a run uses in place of the equation that is shown, if anything.
+    fn replacement(&self, id: VariableId) -> Option<String> {
+        stockflow_model::imports::imports(self.db, self.root).touch(id).then_some(())?;
+        let flat = Flat::new(self.db, self.root);
+        let (_, replacement, origin) = flat.replaced(id).next()?;
+        let value = match replacement {
+            _ if flat.checked(id).len > 1 => {
+                format!("other values for {} of its elements", flat.replaced(id).count())
+            }
+            Replacement::Constant(Number(value)) | Replacement::Overwrite(Number(value)) => {
+                number_text(*value)
+            }
+            Replacement::Series(..) => "a series".into(),
+            Replacement::Points(_) | Replacement::Table(_) => "other points".into(),
+        };
+        Some(match origin {
+            Origin::Control(_) => format!("A run uses {value}, from a control."),
+            Origin::Import(index) => format!(
+                "A run uses {value}, from {}.",
+                header(self.db, self.root).imports[index].file_name()
+            ),
+        })
+    }
 }

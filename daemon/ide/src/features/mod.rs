@@ -1,4 +1,4 @@
-//! What an editor asks about a file. All offsets are in the file's own text, be that XML or a listing.
+//! What an editor asks about a file. All offsets are in the file's own text.
 
 mod actions;
 mod completion;
@@ -15,10 +15,10 @@ pub use navigation::{Link, Reference};
 pub use outline::Item;
 pub use tokens::{Highlight, Hint};
 
-use crate::mentions::{Mention, Symbol, holds_equation, mention_at};
-use stockflow_model::items::Kind;
-use stockflow_model::{Db, File, Model, VariableId, assembly, project};
-use stockflow_syntax::xml::Element;
+use stockflow_formats::Document;
+use stockflow_items::{self as items, ItemId, Kind, Part};
+use stockflow_model::mentions::{Mention, Symbol, mentions_in};
+use stockflow_model::{Anchor, Db, File, Model, VariableId, assembly, project};
 use stockflow_syntax::{TextRange, TextSize};
 
 /// One file, as a part of the model `root`.
@@ -67,36 +67,54 @@ impl From<Kind> for Sort {
     }
 }
 
-/// A place in an element's text.
+/// A place in the text of a field.
 struct Cursor<'db> {
-    /// From the root down to the element.
-    elements: Vec<Element<'db>>,
-    element: Element<'db>,
-    model: Option<Model<'db>>,
-    /// In the decoded text.
+    item: ItemId,
+    part: Part,
+    model: Model<'db>,
+    text: &'db str,
+    /// In that text.
     offset: usize,
 }
 
 impl<'db> Analysis<'db> {
-    fn mention(&self, offset: TextSize) -> Option<Mention<'db>> {
-        mention_at(self.db, self.root, self.file, self.file.xml_offset(self.db, offset)?)
+    fn document(&self) -> Option<&'db Document> {
+        self.file.document(self.db)
     }
 
-    /// Of the places where a mention is written, the one at an offset.
-    fn range_at(&self, mention: &Mention<'db>, offset: TextSize) -> TextRange {
-        self.file
-            .sources(self.db, mention.range)
-            .into_iter()
-            .find(|own| own.contains_inclusive(offset))
-            .unwrap_or(TextRange::empty(offset))
+    /// The name at an offset, and the one of the places where it is written that is there.
+    fn written_mention(&self, offset: TextSize) -> Option<(Mention<'db>, TextRange)> {
+        let document = self.document()?;
+        let mut map = document.source_map();
+        let near = mentions_in(
+            self.db,
+            self.root,
+            self.file,
+            &document.items_in(TextRange::empty(offset)),
+        );
+        near.into_iter().rev().find_map(|mention| {
+            let ranges = map.item(mention.item).ranges(mention.site);
+            Some((mention, ranges.into_iter().find(|range| range.contains_inclusive(offset))?))
+        })
+    }
+
+    fn mention(&self, offset: TextSize) -> Option<Mention<'db>> {
+        Some(self.written_mention(offset)?.0)
+    }
+
+    fn mentions_in(&self, anchor: Anchor) -> Vec<Mention<'db>> {
+        mentions_in(self.db, self.root, anchor.file, &[anchor.item])
     }
 
     fn id(&self, symbol: &Symbol<'db>) -> Option<VariableId> {
-        let (Symbol::Variable(model, key), assembly) = (symbol, assembly(self.db, self.root))
-        else {
-            return None;
-        };
+        let Symbol::Variable(model, key) = symbol else { return None };
+        let assembly = assembly(self.db, self.root);
         assembly.local(assembly.first_of(*model)?, key)
+    }
+
+    /// The variable that a mention is in.
+    fn owner(&self, mention: &Mention<'db>) -> Option<VariableId> {
+        self.id(&Symbol::Variable(mention.model?, mention.owner(self.db)?.clone()))
     }
 
     fn sort(&self, symbol: &Symbol<'db>) -> Option<Sort> {
@@ -108,34 +126,39 @@ impl<'db> Analysis<'db> {
             Symbol::Dimension(_) => Sort::Dimension,
             Symbol::Element(_) => Sort::Element,
             Symbol::Macro(_) => Sort::Macro,
-            Symbol::Builtin(_) => Sort::Builtin,
+            Symbol::Builtin(..) => Sort::Builtin,
             Symbol::Unknown(_) => return None,
         })
     }
 
-    fn models(&self) -> impl Iterator<Item = Model<'db>> + use<'db> {
-        let (db, file) = (self.db, self.file);
-        project(db, self.root).models.iter().copied().filter(move |model| model.file(db) == file)
-    }
-
     fn cursor(&self, offset: TextSize) -> Option<Cursor<'db>> {
-        let (db, offset) = (self.db, self.file.xml_offset(self.db, offset)?);
-        let elements = self.file.document(db)?.elements_at(offset);
-        let element = *elements.last().filter(|own| own.tag_range().end() <= offset)?;
-        let is_around =
-            |model: &Model<'db>| model.in_file(db).is_some_and(|own| own.range().contains(offset));
-        let model = self.models().find(is_around).or(project(db, self.root).main);
-        Some(Cursor { offset: element.text_offset(offset), elements, element, model })
+        let document = self.document()?;
+        let project = project(self.db, self.root);
+        let mut map = document.source_map();
+        let mut items = document.items_in(TextRange::empty(offset));
+        items.retain(|item| item.sort != items::Sort::Model);
+        items.into_iter().rev().find_map(|item| {
+            let (part, within) = map.item(item).part_at(offset)?;
+            let text = document.items().text(item, part)?;
+            let model =
+                project.model_of(self.db, Anchor { file: self.file, item }).or(project.main)?;
+            Some(Cursor {
+                item,
+                part,
+                model,
+                text,
+                offset: text.floor_char_boundary(within.into()),
+            })
+        })
     }
 }
 
 impl Cursor<'_> {
     fn is_in_equation(&self) -> bool {
-        holds_equation(self.element.name()) && !self.is_in_units()
+        matches!(self.part, Part::Equation(_) | Part::Start | Part::Stop | Part::Dt)
     }
 
-    fn is_in_units(&self) -> bool {
-        self.element.name() == "units"
-            || self.elements.iter().any(|own| own.name() == "model_units")
+    fn before(&self) -> &str {
+        &self.text[..self.offset]
     }
 }

@@ -1,11 +1,14 @@
 //! Definitions, references, renames, and causes and uses.
 
 use super::{Analysis, Item, Place};
-use crate::mentions::{Mention, Role, Symbol, mentions, mentions_of};
-use crate::{Change, Result, refusal};
+use crate::{Change, Result};
 use indexmap::IndexMap;
-use stockflow_model::{VariableId, assembly};
-use stockflow_syntax::{TextRange, TextSize};
+use rustc_hash::{FxHashMap, FxHashSet};
+use stockflow_formats::SourceMap;
+use stockflow_items::{Part, Refusal};
+use stockflow_model::mentions::{Mention, Role, Symbol, references};
+use stockflow_model::{Db, File, Names, VariableId, assembly, imports};
+use stockflow_syntax::{Key, TextRange, TextSize};
 
 pub struct Reference {
     pub place: Place,
@@ -18,100 +21,124 @@ pub struct Link {
     pub ranges: Vec<TextRange>,
 }
 
+/// The source maps of all the files that have been asked about.
+#[derive(Default)]
+struct Maps<'db>(FxHashMap<File, SourceMap<'db>>);
+
+impl<'db> Maps<'db> {
+    fn ranges(&mut self, db: &'db dyn Db, mention: &Mention<'db>) -> Vec<TextRange> {
+        let Some(document) = mention.file.document(db) else { return Vec::new() };
+        self.0
+            .entry(mention.file)
+            .or_insert_with(|| document.source_map())
+            .item(mention.item)
+            .ranges(mention.site)
+    }
+}
+
 impl<'db> Analysis<'db> {
     pub fn definitions(&self, offset: TextSize) -> Vec<Place> {
-        let (db, Some(mention)) = (self.db, self.mention(offset)) else { return Vec::new() };
-        let assembly = assembly(db, self.root);
+        let db = self.db;
+        let Some(mention) = self.mention(offset) else { return Vec::new() };
         // From a declaration, the next step is to what stands behind it.
         let is_declaration = mention.role == Role::Declaration;
         if let Some(id) = self.id(&mention.symbol) {
-            return self
-                .item(assembly.link(id).filter(|_| is_declaration).unwrap_or(id))
-                .map(|item| item.name_place())
-                .into_iter()
-                .collect();
-        } else if let (Symbol::Module(key), true) = (&mention.symbol, is_declaration) {
+            let source = assembly(db, self.root).link(id).filter(|_| is_declaration);
+            return self.item(source.unwrap_or(id)).iter().map(Item::name_place).collect();
+        } else if let Symbol::Module(key) = &mention.symbol
+            && is_declaration
+        {
             let inner =
                 mention.model.and_then(|model| model.submodel(db, std::slice::from_ref(key)));
-            let place = |model: stockflow_model::Model<'db>| {
-                let (file, element) = (model.file(db), model.in_file(db)?);
-                Some(Place {
-                    file,
-                    range: file.source(
-                        db,
-                        element.attribute_range("name").unwrap_or(element.tag_range()),
-                    )?,
-                })
-            };
-            return inner.and_then(place).into_iter().collect();
+            let place = inner.map(|model| model.anchor(db)).and_then(|anchor| {
+                let range = anchor
+                    .file
+                    .document(db)?
+                    .source_map()
+                    .item(anchor.item)
+                    .range(Part::Name.into());
+                Some(Place { file: anchor.file, range })
+            });
+            return place.into_iter().collect();
         }
-        self.references(offset)
-            .into_iter()
-            .filter(|own| own.is_declaration)
-            .map(|own| own.place)
-            .collect()
+        let declarations =
+            self.references(offset).into_iter().filter(|reference| reference.is_declaration);
+        declarations.map(|reference| reference.place).collect()
     }
 
+    /// Each file's are in the order of its text.
     pub fn references(&self, offset: TextSize) -> Vec<Reference> {
-        let all = self
+        let mentions = self
             .mention(offset)
-            .map_or(Vec::new(), |own| mentions_of(self.db, self.root, &own.symbol));
-        let written = |Mention { file, range, role, .. }: Mention<'db>| {
-            let reference = move |(at, range)| Reference {
-                place: Place { file, range },
-                is_declaration: at == 0 && role == Role::Declaration,
-            };
-            file.sources(self.db, range).into_iter().enumerate().map(reference)
-        };
-        all.into_iter().flat_map(written).collect()
+            .map_or(Vec::new(), |mention| references(self.db, self.root, &mention.symbol));
+        let mut maps = Maps::default();
+        let mut found = Vec::new();
+        for in_file in mentions.chunk_by(|a, b| a.file == b.file) {
+            let first = found.len();
+            let mut seen = FxHashSet::default();
+            for mention in in_file {
+                for (nth, range) in maps
+                    .ranges(self.db, mention)
+                    .into_iter()
+                    .enumerate()
+                    .filter(|(_, range)| seen.insert(*range))
+                {
+                    let is_declaration = nth == 0 && mention.role == Role::Declaration;
+                    found.push(Reference {
+                        place: Place { file: mention.file, range },
+                        is_declaration,
+                    });
+                }
+            }
+            found[first..].sort_by_key(|reference| reference.place.range.start());
+        }
+        found
     }
 
     /// The name's range, and the name as its declaration spells it.
     pub fn prepare_rename(&self, offset: TextSize) -> Option<(TextRange, String)> {
-        let mention = self
-            .mention(offset)
-            .filter(|own| !matches!(own.symbol, Symbol::Builtin(_) | Symbol::Unknown(_)))?;
-        let written = || {
-            stockflow_syntax::xml::unescape(
-                &self.file.document(self.db).map_or("", |own| own.text())[mention.range],
-            )
-            .into_owned()
+        let (mention, range) = self.written_mention(offset)?;
+        let name = match self.id(&mention.symbol) {
+            Some(id) => assembly(self.db, self.root).signature(id).name.to_string(),
+            None if matches!(mention.symbol, Symbol::Builtin(..) | Symbol::Unknown(_)) => {
+                return None;
+            }
+            // Where the text has escapes in it, it is not the name.
+            None => Some(&self.file.text(self.db)[range])
+                .filter(|written| Key::new(written) == *mention.symbol.key())
+                .unwrap_or(mention.symbol.key().as_str())
+                .into(),
         };
-        let declared = self
-            .id(&mention.symbol)
-            .map(|id| assembly(self.db, self.root).signature(id).name.to_string());
-        Some((self.range_at(&mention, offset), declared.unwrap_or_else(written)))
+        Some((range, name))
     }
 
     pub fn rename(&self, offset: TextSize, name: &str) -> Result<Change> {
         let mention = self
             .mention(offset)
-            .ok_or_else(|| refusal("there is no name here", "Put the cursor on one."))?;
+            .ok_or_else(|| Refusal::new("there is no name here", "Put the cursor on one."))?;
         crate::rename::rename(self.db, self.root, &mention.symbol, name)
     }
 
     /// The data files that name what is at an offset, and that a rename therefore leaves behind.
     pub fn data_naming(&self, offset: TextSize) -> Vec<String> {
-        let (Some(mention), names) =
-            (self.mention(offset), stockflow_model::Names::new(self.db, self.root))
-        else {
-            return Vec::new();
-        };
-        let (key, id) = (mention.symbol.key(), self.id(&mention.symbol));
-        let uses = |heading: &str| match id {
-            Some(id) => names
-                .find(heading.rsplit_once(':').map_or(heading, |own| own.0))
-                .or_else(|_| names.find(heading))
-                .is_ok_and(|own| own.variable == id),
+        let Some(mention) = self.mention(offset) else { return Vec::new() };
+        let names = Names::new(self.db, self.root);
+        let variable = self.id(&mention.symbol);
+        let is_named_in = |heading: &str| match variable {
+            Some(id) => {
+                let without_suffix = heading.rsplit_once(':').map_or(heading, |(name, _)| name);
+                names
+                    .find(without_suffix)
+                    .or_else(|_| names.find(heading))
+                    .is_ok_and(|selection| selection.variable == id)
+            }
             None => heading
                 .split(['.', '[', ',', ']'])
-                .any(|part| stockflow_syntax::Key::new(part) == key),
+                .any(|part| Key::new(part) == *mention.symbol.key()),
         };
-        let mut files: Vec<String> = stockflow_model::imports::headings(self.db, self.root)
-            .into_iter()
-            .filter(|(_, heading)| uses(heading))
-            .map(|(file, _)| file)
-            .collect();
+        let headings = imports::headings(self.db, self.root).into_iter();
+        let mut files: Vec<String> =
+            headings.filter(|(_, heading)| is_named_in(heading)).map(|(file, _)| file).collect();
         files.dedup();
         files
     }
@@ -121,57 +148,43 @@ impl<'db> Analysis<'db> {
     }
 
     pub fn causes(&self, offset: TextSize) -> Vec<Link> {
-        let Some(id) = self.mention(offset).and_then(|own| self.id(&own.symbol)) else {
+        let Some(id) = self.mention(offset).and_then(|mention| self.id(&mention.symbol)) else {
             return Vec::new();
         };
         let assembly = assembly(self.db, self.root);
-        let (file, range) = (
-            assembly.instance_of(id).model.file(self.db),
-            assembly.element(self.db, id).map(|own| own.range()).unwrap_or_default(),
-        );
-        let inside = mentions(self.db, self.root, file, &|own| {
-            own.intersect(range).is_some_and(|own| !own.is_empty())
-        });
-        let read = inside
-            .iter()
-            .filter(|own| own.role != Role::Declaration)
-            .filter_map(|own| Some((self.id(&own.symbol)?, Some(own))));
-        self.links(read.chain(assembly.link(id).map(|source| (source, None))))
+        let mut mentions = self.mentions_in(assembly.anchor(id));
+        mentions.sort_by_key(|mention| !mention.role.is_in_equation());
+        self.links(&mentions, |mention| self.id(&mention.symbol), assembly.link(id))
     }
 
     pub fn uses(&self, offset: TextSize) -> Vec<Link> {
-        let Some((symbol, id)) =
-            self.mention(offset).and_then(|own| Some((own.symbol.clone(), self.id(&own.symbol)?)))
-        else {
-            return Vec::new();
-        };
-        let (all, assembly) =
-            (mentions_of(self.db, self.root, &symbol), assembly(self.db, self.root));
-        let reader =
-            |own: &Mention<'db>| self.id(&Symbol::Variable(own.model?, own.owner.clone()?));
-        let readers = all
-            .iter()
-            .filter(|own| own.role != Role::Declaration)
-            .filter_map(|own| Some((reader(own)?, Some(own))));
+        let Some(mention) = self.mention(offset) else { return Vec::new() };
+        let Some(id) = self.id(&mention.symbol) else { return Vec::new() };
+        let assembly = assembly(self.db, self.root);
         let inputs =
             (0..assembly.variable_count()).filter(|&input| assembly.link(input) == Some(id));
-        self.links(readers.chain(inputs.map(|input| (input, None))))
+        self.links(
+            &references(self.db, self.root, &mention.symbol),
+            |mention| self.owner(mention),
+            inputs,
+        )
     }
 
-    fn links<'a>(
+    /// `other_end` gives the variable that a mention leads to. `linked` ones have no mention.
+    fn links(
         &self,
-        found: impl Iterator<Item = (VariableId, Option<&'a Mention<'db>>)>,
-    ) -> Vec<Link>
-    where
-        'db: 'a,
-    {
+        mentions: &[Mention<'db>],
+        other_end: impl Fn(&Mention<'db>) -> Option<VariableId>,
+        linked: impl IntoIterator<Item = VariableId>,
+    ) -> Vec<Link> {
+        let mut maps = Maps::default();
         let mut ranges: IndexMap<VariableId, Vec<TextRange>> = IndexMap::new();
-        found.for_each(|(id, mention)| {
-            ranges
-                .entry(id)
-                .or_default()
-                .extend(mention.and_then(|own| own.file.source(self.db, own.range)))
-        });
+        for mention in mentions.iter().filter(|mention| mention.role != Role::Declaration) {
+            if let Some(id) = other_end(mention) {
+                ranges.entry(id).or_default().extend(maps.ranges(self.db, mention).first());
+            }
+        }
+        linked.into_iter().for_each(|id| _ = ranges.entry(id).or_default());
         ranges
             .into_iter()
             .filter_map(|(id, ranges)| Some(Link { item: self.item(id)?, ranges }))

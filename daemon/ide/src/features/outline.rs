@@ -1,10 +1,10 @@
 //! The parts of a file, and the stretches that fold.
 
 use super::{Analysis, Place, Sort};
-use stockflow_model::{File, VariableId, assembly, items};
-use stockflow_syntax::listing::{Head, Listing};
-use stockflow_syntax::xml::Element;
-use stockflow_syntax::{Key, TextRange, display_name, span};
+use stockflow_formats::SourceMap;
+use stockflow_items::{self as items, Definition, FileItems, ItemId, Part};
+use stockflow_model::{File, VariableId, assembly};
+use stockflow_syntax::{Key, TextRange, display_name};
 
 pub struct Item {
     pub name: String,
@@ -22,54 +22,96 @@ impl Item {
     }
 }
 
-impl<'db> Analysis<'db> {
-    fn item_of(&self, file: File, element: Element<'_>) -> Option<Item> {
-        let sort = match element.name() {
-            "stock" => Sort::Stock,
-            "flow" => Sort::Flow,
-            "aux" => Sort::Aux,
-            "gf" => Sort::Table,
-            "parm" => Sort::Parameter,
-            "module" | "model" => Sort::Submodel,
-            "macro" => Sort::Macro,
-            "dim" => Sort::Dimension,
-            "elem" => Sort::Element,
-            _ => return None,
-        };
-        let (name, name_range) = match sort {
-            Sort::Parameter => (display_name(&element.text()), element.content_range()?),
-            _ => (display_name(&items::name(element)), element.attribute_range("name")?),
-        };
-        let (name_range, detail) = (
-            file.source(self.db, name_range)?,
-            element.child("units").map_or(String::new(), |own| own.text().trim().into()),
-        );
-        let place = Place { file, range: file.source(self.db, element.range())?.cover(name_range) };
-        Some(Item { name: name.into(), sort, detail, place, name_range, children: Vec::new() })
-            .filter(|item| !item.name.is_empty())
+/// Something with a name, before its place is looked up.
+#[derive(Clone, Copy)]
+struct Named<'a> {
+    id: ItemId,
+    part: Part,
+    name: &'a str,
+    sort: Sort,
+    units: &'a str,
+}
+
+impl<'a> Named<'a> {
+    fn new(id: ItemId, name: &'a str, sort: Sort) -> Named<'a> {
+        Named { id, part: Part::Name, name, sort, units: "" }
     }
 
+    fn variable(id: ItemId, variable: &'a Definition) -> Named<'a> {
+        Named {
+            units: variable.units.trim(),
+            ..Named::new(id, &variable.name, variable.kind.into())
+        }
+    }
+
+    /// `None` if it has no name, or no text of its own.
+    fn item(self, file: File, map: &mut SourceMap<'_>) -> Option<Item> {
+        let name = Some(display_name(self.name)).filter(|name| !name.is_empty())?;
+        let map = map.item(self.id);
+        let &name_range = map.ranges(self.part.into()).first()?;
+        let range = if self.part == Part::Name { map.whole.cover(name_range) } else { name_range };
+        Some(Item {
+            name: name.into(),
+            sort: self.sort,
+            detail: self.units.into(),
+            place: Place { file, range },
+            name_range,
+            children: Vec::new(),
+        })
+    }
+}
+
+/// Each dimension with its elements, and each model with its variables and modules.
+fn containers(file: &FileItems) -> Vec<(Named<'_>, Vec<Named<'_>>)> {
+    let mut all = Vec::new();
+    for (index, dimension) in file.header.dimensions.iter().enumerate() {
+        let id = ItemId::in_file(items::Sort::Dimension, index);
+        let elements = dimension.elements.iter().zip(0..);
+        let elements = elements.map(|(element, nth)| Named {
+            part: Part::Element(nth),
+            ..Named::new(id, &element.spelling, Sort::Element)
+        });
+        all.push((Named::new(id, &dimension.name, Sort::Dimension), elements.collect()));
+    }
+    for (model, position) in file.models.iter().zip(0..) {
+        let id = |sort, index| ItemId::in_model(position, sort, index);
+        let variables =
+            model.variables.iter().enumerate().map(|(index, variable)| {
+                Named::variable(id(items::Sort::Variable, index), variable)
+            });
+        let modules = model.modules.iter().enumerate().map(|(index, module)| {
+            Named::new(id(items::Sort::Module, index), &module.name, Sort::Submodel)
+        });
+        let sort = if model.head.is_macro { Sort::Macro } else { Sort::Submodel };
+        all.push((
+            Named::new(id(items::Sort::Model, 0), &model.head.name, sort),
+            variables.chain(modules).collect(),
+        ));
+    }
+    all
+}
+
+impl Analysis<'_> {
     pub(super) fn item(&self, id: VariableId) -> Option<Item> {
         let assembly = assembly(self.db, self.root);
-        let item = self.item_of(
-            assembly.instance_of(id).model.file(self.db),
-            assembly.element(self.db, id)?,
-        )?;
+        let anchor = assembly.anchor(id);
+        let mut map = anchor.file.document(self.db)?.source_map();
+        let item = Named::variable(anchor.item, assembly.definition(self.db, id))
+            .item(anchor.file, &mut map)?;
         Some(Item { name: assembly.label(id), ..item })
     }
 
     /// The top model's variables stand at the top, beside the dimensions and the other models.
     pub fn outline(&self) -> Vec<Item> {
-        let (Some(root), mut all) =
-            (self.file.document(self.db).and_then(|own| own.root()), Vec::new())
-        else {
-            return Vec::new();
-        };
-        let dimensions = root.children_named("dimensions").flat_map(Element::children);
-        for part in dimensions.chain(items::models(root)) {
-            let children = items::entries(part).filter_map(|entry| self.item_of(self.file, entry));
-            match self.item_of(self.file, part) {
-                Some(item) => all.push(Item { children: children.collect(), ..item }),
+        let Some(document) = self.document() else { return Vec::new() };
+        let mut map = document.source_map();
+        let mut all = Vec::new();
+        for (container, members) in containers(document.items()) {
+            let mut children: Vec<Item> =
+                members.into_iter().filter_map(|member| member.item(self.file, &mut map)).collect();
+            children.sort_by_key(|child| child.name_range.start());
+            match container.item(self.file, &mut map) {
+                Some(item) => all.push(Item { children, ..item }),
                 None => all.extend(children),
             }
         }
@@ -78,73 +120,31 @@ impl<'db> Analysis<'db> {
 
     /// The parts of the file whose names hold `query`, each with what it is in.
     pub fn search(&self, query: &str, limit: usize) -> Vec<(Item, Option<String>)> {
-        let (query, root) =
-            (Key::new(query), self.file.document(self.db).and_then(|own| own.root()));
-        let parts = root
-            .into_iter()
-            .flat_map(|root| root.children_named("dimensions").chain(items::models(root)));
-        let entries = parts.flat_map(|part| {
-            (part.name() == "macro")
-                .then_some(part)
-                .into_iter()
-                .chain(items::entries(part))
-                .map(move |entry| (entry, part))
-        });
-        let found = |(entry, part)| {
-            Some((
-                self.item_of(self.file, entry)?,
-                Some(display_name(&items::name(part)).to_string()).filter(|own| !own.is_empty()),
-            ))
-        };
-        entries
-            .filter(|&(entry, _)| Key::new(&items::name(entry)).as_str().contains(query.as_str()))
-            .filter_map(found)
-            .take(limit)
-            .collect()
-    }
-
-    /// In XML, the line of an end tag stays in sight.
-    pub fn folds(&self) -> Vec<TextRange> {
-        if let Some(listing) = self.file.listing(self.db) {
-            return listing_folds(listing);
+        let Some(document) = self.document() else { return Vec::new() };
+        let query = Key::new(query);
+        let mut candidates = Vec::new();
+        for (container, members) in containers(document.items()) {
+            if container.sort != Sort::Submodel {
+                candidates.push((container, ""));
+            }
+            if container.sort != Sort::Dimension {
+                candidates.extend(members.into_iter().map(|member| (member, container.name)));
+            }
         }
-        let (text, mut folds) = (self.file.text(self.db), Vec::new());
-        self.file.document(self.db).and_then(|own| own.root()).into_iter().for_each(|root| {
-            root.walk(&mut |element| {
-                let last_line = element.content_range().and_then(|own| {
-                    Some(
-                        own.start()
-                            + stockflow_syntax::TextSize::of(
-                                &text[own][..text[own].rfind(['\n', '\r'])?],
-                            ),
-                    )
-                });
-                folds.extend(last_line.map(|end| TextRange::new(element.range().start(), end)));
-                last_line.is_some()
-            })
+        let mut map = document.source_map();
+        let matching = candidates
+            .into_iter()
+            .filter(|(named, _)| Key::new(named.name).as_str().contains(query.as_str()));
+        let found = matching.filter_map(|(named, container)| {
+            Some((
+                named.item(self.file, &mut map)?,
+                (!container.is_empty()).then(|| display_name(container).into()),
+            ))
         });
-        folds
+        found.take(limit).collect()
     }
-}
 
-fn listing_folds(listing: &Listing) -> Vec<TextRange> {
-    let (text, layout, mut folds) = (listing.text(), listing.layout(), Vec::new());
-    let indent = |at: usize| text[at..].len() - text[at..].trim_start_matches([' ', '\t']).len();
-    for (at, entry) in
-        layout.entries.iter().enumerate().filter(|(_, entry)| entry.head != Head::Init)
-    {
-        let is_part = |own: &&stockflow_syntax::listing::Entry| {
-            own.head == Head::Init || indent(own.range.start) > indent(entry.range.start)
-        };
-        folds.push(span(
-            entry.range.start,
-            layout.entries[at + 1..].iter().take_while(is_part).last().unwrap_or(entry).range.end,
-        ));
+    pub fn folds(&self) -> Vec<TextRange> {
+        self.document().map_or(Vec::new(), |document| document.folds())
     }
-    for own in
-        layout.entries.chunk_by(|a, b| a.section == b.section).filter(|own| own[0].section > 0)
-    {
-        folds.push(span(layout.sections[own[0].section].line.start, own[own.len() - 1].range.end));
-    }
-    folds
 }

@@ -3,44 +3,39 @@
 use super::{Analysis, Cursor};
 use crate::Change;
 use crate::edit::{Editor, Expression, VariableSpec};
-use crate::mentions::{Mention, Role, Symbol, equation_context, mentions, mentions_of, spelt_like};
+use stockflow_items::{Definition, Id, Kind, Part, PointerKind, Sort};
 use stockflow_model::builtins::Role as Argument;
-use stockflow_model::items::{self, Kind};
-use stockflow_model::{Flat, builtin, environment};
+use stockflow_model::mentions::{Mention, Role, Symbol, namesakes, references};
+use stockflow_model::{Anchor, Flat, InForce, Model, assembly, builtin, environment};
 use stockflow_syntax::equation::{self, Expr, ExprKind, Token, tokens};
-use stockflow_syntax::{Key, Path, TextEdit, TextRange, TextSize, span};
+use stockflow_syntax::{Dialect, Key, Path, TextEdit, TextRange, span, trimmed};
 
 /// Whether a stretch of an equation, with or without brackets around it, is computed as a whole.
-fn is_whole(text: &str, part: TextRange) -> bool {
-    let count = |text: &str| {
-        equation::parse(text)
-            .expr
-            .filter(|_| equation::parse(text).error.is_none())
-            .as_ref()
-            .map(shape)
+fn is_whole(text: &str, part: TextRange, dialect: Dialect) -> bool {
+    let operations = |text: &str| equation::expression(text, dialect).as_ref().map(shape);
+    let tokens: Vec<(Token, std::ops::Range<usize>)> = tokens(text).collect();
+    let Some(first) = tokens.iter().position(|(_, range)| range.start == usize::from(part.start()))
+    else {
+        return false;
     };
-    let edges: Vec<(Token, std::ops::Range<usize>)> = tokens(text).collect();
-    let first = edges.iter().position(|(_, own)| own.start == usize::from(part.start()));
     // A call's own brackets are not a part that could stand alone.
-    let follows_name =
-        first.and_then(|at| at.checked_sub(1)).is_some_and(|at| edges[at].0 == Token::Name);
-    if first.is_none()
-        || follows_name
-        || edges.iter().all(|(_, own)| own.end != usize::from(part.end()))
-    {
+    let follows_name = first.checked_sub(1).is_some_and(|before| tokens[before].0 == Token::Name);
+    if follows_name || tokens.iter().all(|(_, range)| range.end != usize::from(part.end())) {
         return false;
     }
     let bracketed = TextEdit::apply(&[TextEdit::new(part, format!("({})", &text[part]))], text);
-    count(&text[part]).is_some() && count(text).is_some() && count(&bracketed) == count(text)
+    operations(&text[part]).is_some()
+        && operations(text).is_some()
+        && operations(&bracketed) == operations(text)
 }
 
 /// The operations in the order in which they are done.
 fn shape(expr: &Expr) -> String {
     let all = |exprs: &[Expr]| exprs.iter().map(shape).collect::<Vec<_>>().join(" ");
     stockflow_syntax::recurse(|| match &expr.kind {
-        ExprKind::Chain(first, rest) => rest
-            .iter()
-            .fold(shape(first), |done, (op, own)| done + " " + &shape(own) + " " + op.symbol()),
+        ExprKind::Chain(first, rest) => rest.iter().fold(shape(first), |done, (op, operand)| {
+            done + " " + &shape(operand) + " " + op.symbol()
+        }),
         ExprKind::Unary(op, inner) => format!("{} {op:?}", shape(inner)),
         ExprKind::If(parts) => format!("{} if", all(&parts[..])),
         ExprKind::Call(call) => {
@@ -52,19 +47,16 @@ fn shape(expr: &Expr) -> String {
         ExprKind::Subscripted(inner, _) | ExprKind::Transposed(inner) => {
             format!("{} []", shape(inner))
         }
-        ExprKind::Missing => "?".into(),
+        ExprKind::Broken(_) => "?".into(),
     })
 }
 
 /// Whether an ordinary value is wanted after some text, and not a subscript, an array, a table or a stock.
-fn wants_value(before: &str) -> bool {
-    equation_context(before).into_iter().all(|open| {
-        let role = || {
-            builtin(&Path::new(&before[open.name.clone()?]))?
-                .parameter(open.argument)
-                .map(|own| own.role)
-        };
-        !open.is_subscript && role().is_none_or(|role| role == Argument::Value)
+fn wants_value(before: &str, dialect: Dialect) -> bool {
+    equation::parse(before, dialect).open_brackets().into_iter().all(|open| {
+        let parameter = builtin(&Path::new(&before[open.name]))
+            .and_then(|builtin| builtin.parameter(open.argument));
+        !open.is_subscript && parameter.is_none_or(|parameter| parameter.role == Argument::Value)
     })
 }
 
@@ -88,194 +80,191 @@ fn has_self(text: &str) -> bool {
         .any(|(token, range)| token == Token::Name && text[range].eq_ignore_ascii_case("self"))
 }
 
+fn is_random(mention: &Mention<'_>) -> bool {
+    matches!(mention.symbol, Symbol::Builtin(builtin, _) if builtin.entry.random)
+}
+
+/// Changes the text of one of a variable's equations.
+fn rewrite(editor: &mut Editor<'_>, anchor: Anchor, part: Part, edits: &[TextEdit]) -> Option<()> {
+    let (Sort::Variable, Part::Equation(nth)) = (anchor.item.sort, part) else { return None };
+    let variable = &mut editor.items(anchor.file).ok()?
+        [Id::<Definition>::new(anchor.item.model, anchor.item.index)];
+    let text = &mut variable.equations[nth as usize].text;
+    *text = TextEdit::apply(edits, text).into();
+    Some(())
+}
+
+/// The variables of a model that some mentions read.
+fn locals<'db>(model: Model<'db>, mentions: &[Mention<'db>]) -> Vec<Key> {
+    let is_local = |mention: &&Mention<'db>| matches!(mention.symbol, Symbol::Variable(owner, _) if owner == model);
+    mentions.iter().filter(is_local).map(|mention| mention.symbol.key().clone()).collect()
+}
+
 impl<'db> Analysis<'db> {
-    fn mentions_in(&self, file: stockflow_model::File, range: TextRange) -> Vec<Mention<'db>> {
-        let mut all = mentions(self.db, self.root, file, &|own| own.intersect(range).is_some());
-        all.retain(|own| range.contains_range(own.range));
-        all
+    fn is_arrayed(&self, symbol: &Symbol<'db>) -> bool {
+        let has_dimensions = |id| !assembly(self.db, self.root).signature(id).dimensions.is_empty();
+        matches!(symbol, Symbol::Dimension(_)) || self.id(symbol).is_some_and(has_dimensions)
     }
 
     pub(super) fn extract(&self, range: TextRange) -> Option<(String, Change)> {
-        let (first, last) =
-            (self.cursor(range.start()).filter(Cursor::is_in_equation)?, self.cursor(range.end())?);
-        let (model, text, owner) =
-            (first.model?, first.element.text(), *first.elements.iter().nth_back(1)?);
-        let chosen = text
-            .get(first.offset..last.offset)
-            .filter(|_| first.element.range() == last.element.range())?;
-        let part = TextRange::at(
-            TextSize::of(&text[..last.offset - chosen.trim_start().len()]),
-            TextSize::of(chosen.trim()),
-        );
-        let own = model
-            .variable(self.db, &Key::new(&items::name(owner)).into())
-            .filter(|_| items::is_variable(owner.name(), false) && !model.is_macro(self.db))?;
-        let inside = self.mentions_in(self.file, first.element.text_range(part));
-        let is_arrayed = |own: &Mention<'db>| {
-            matches!(own.symbol, Symbol::Dimension(_))
-                || self.id(&own.symbol).is_some_and(|id| {
-                    !stockflow_model::assembly(self.db, self.root)
-                        .signature(id)
-                        .dimensions
-                        .is_empty()
-                })
-        };
-        let is_random = |own: &Mention<'db>| matches!(own.symbol, Symbol::Builtin(builtin) if builtin.entry.random);
-        // Outside `MAX(a, b)` and the like, what is read there could be a whole array.
-        let has_array = inside.iter().any(is_arrayed);
-        let is_plain = wants_value(&text[..part.start().into()])
-            || (!has_array
-                && !text[..part.start().into()].contains('[')
-                && inside
-                    .iter()
-                    .all(|own| self.id(&own.symbol).is_none() || tokens(&text[part]).count() > 1));
-        if !is_whole(&text, part)
-            || !is_plain
-            || has_self(&text[part])
-            || matches!(equation::parse(&text[part]).expr?.kind, ExprKind::List(_))
-        {
+        let db = self.db;
+        let Cursor { item, part, model, text, offset } = self.cursor(range.start())?;
+        let end = self
+            .cursor(range.end())
+            .filter(|end| (end.item, end.part) == (item, part) && end.offset > offset)?;
+        if item.sort != Sort::Variable || !matches!(part, Part::Equation(_)) || model.is_macro(db) {
             return None;
         }
-        let is_free = |name: &String| spelt_like(self.db, self.root, &Key::new(name)).is_empty();
-        let name = (1..)
-            .map(|n| if n == 1 { "new_variable".into() } else { format!("new_variable_{n}") })
-            .find(is_free)?;
-        let environment = environment(self.db, self.root);
-        let dimensions = own
-            .signature
-            .dimensions
-            .iter()
-            .filter(|_| has_array || inside.iter().any(is_random))
-            .map(|&id| environment[id].name.to_string());
+        let owner = &model.definitions(db)[item.index];
+        let chosen = trimmed(text, offset..end.offset);
+        let before = &text[..chosen.start];
+        let chosen = span(chosen.start, chosen.end);
+        let anchor = Anchor { file: self.file, item };
+        let mentions =
+            self.mentions_in(anchor).into_iter().filter(|mention| mention.role.is_in_equation());
+        let is_chosen = |mention: &Mention<'db>| {
+            mention.site.part == part
+                && mention.site.range.is_some_and(|name| chosen.contains_range(name))
+        };
+        let (moved, kept): (Vec<_>, Vec<_>) = mentions.partition(is_chosen);
+
+        let dialect = environment(db, self.root).dialect;
+        let has_array = moved.iter().any(|mention| self.is_arrayed(&mention.symbol));
+        // Outside `MAX(a, b)` and the like, what is read there could be a whole array.
+        let is_lone_variable = tokens(&text[chosen]).count() == 1
+            && moved.iter().any(|mention| self.id(&mention.symbol).is_some());
+        let is_plain = wants_value(before, dialect)
+            || !(has_array || before.contains('[') || is_lone_variable);
+        let is_list =
+            matches!(equation::expression(&text[chosen], dialect)?.kind, ExprKind::List(_));
+        if !is_whole(text, chosen, dialect) || !is_plain || is_list || has_self(&text[chosen]) {
+            return None;
+        }
+        let mut names =
+            (1..).map(
+                |nth| if nth == 1 { "new_variable".into() } else { format!("new_variable_{nth}") },
+            );
+        let name: String =
+            names.find(|name| namesakes(db, self.root, Key::new(name)).is_empty())?;
+        let dimensions =
+            owner.dimensions.iter().filter(|_| has_array || moved.iter().any(is_random));
         let spec = VariableSpec {
-            equation: Some(Expression(text[part].into())),
-            dimensions: Some(dimensions.collect()),
+            equation: Some(Expression(text[chosen].into())),
+            dimensions: Some(dimensions.map(|dimension| dimension.spelling.to_string()).collect()),
             ..VariableSpec::default()
         };
-        let mut editor = Editor::new(self.db, self.root);
-        let xml = editor.draft(self.file).ok()?;
-        let node = xml.at(first.element.range().start());
-        xml.set_text(node, &TextEdit::apply(&[replacement(&text, part, &name)], &text));
+        let mut editor = Editor::new(db, self.root);
+        rewrite(&mut editor, anchor, part, &[replacement(text, chosen, &name)])?;
         let mut target = editor.model(model).ok()?;
         target.add_variable(Kind::Aux, &name.replace('_', " "), &spec).ok()?;
         if target.has_diagram() {
-            let local = |own: &Mention<'db>| {
-                Some(own.symbol.key())
-                    .filter(|key| own.symbol == Symbol::Variable(model, key.clone()))
-            };
-            let rest = self.mentions_in(self.file, owner.range()).into_iter().filter(|own| {
-                own.role.is_in_equation() && inside.iter().all(|moved| moved.range != own.range)
-            });
-            let (moved, kept): (Vec<Key>, Vec<Key>) = (
-                inside.iter().filter_map(local).collect(),
-                rest.filter_map(|own| local(&own)).collect(),
-            );
-            moved
-                .iter()
-                .filter_map(|key| model.variable(self.db, &key.clone().into()))
-                .for_each(|cause| _ = target.connect(&cause.signature.name, &name));
-            target.disconnect(&own.signature.key, |from| {
-                moved.contains(from) && !kept.contains(from)
-            });
-            (own.signature.kind != Kind::Stock).then(|| target.connect(&name, &own.signature.name));
+            let [moved, kept] = [moved, kept].map(|mentions| locals(model, &mentions));
+            for cause in moved.iter().filter_map(|key| model.variable(db, &key.clone().into())) {
+                target.connect(&cause.signature.name, &name);
+            }
+            target.disconnect(&owner.key, |from| moved.contains(from) && !kept.contains(from));
+            if owner.kind != Kind::Stock {
+                target.connect(&name, &owner.name);
+            }
         }
         Some((format!("Extract to `{name}`"), editor.finish().ok()?))
     }
 
-    pub(super) fn inline(&self, offset: TextSize) -> Option<(String, Change)> {
-        let (db, symbol) = (self.db, self.mention(offset)?.symbol);
-        let (Symbol::Variable(model, _), id) = (&symbol, self.id(&symbol)?) else { return None };
-        let own = stockflow_model::assembly(db, self.root).signature(id);
-        (own.kind == Kind::Aux
-            && !own.has_table
-            && !own.is_input
-            && !own.is_output
-            && own.dimensions.is_empty())
-        .then_some(())?;
-        let (flat, all) = (Flat::new(db, self.root), mentions_of(db, self.root, &symbol));
-        let [equation] = &flat.definition(id).equations[..] else { return None };
-        let (text, expr) = (
-            equation.text.trim(),
-            equation.parsed.expr.as_ref().filter(|_| equation.parsed.error.is_none())?,
-        );
-        let inside = self.mentions_in(model.file(db), flat.assembly.element(db, id)?.range());
-        let uses: Vec<&Mention<'db>> = all.iter().filter(|own| own.role.is_in_equation()).collect();
-        // A copy of a random draw is another draw, and a name may mean something else in an arrayed equation.
-        let is_delicate =
-            inside.iter().any(|own| {
-                own.role == Role::Subscript
-                    || matches!(own.symbol, Symbol::Macro(_))
-                    || matches!(own.symbol, Symbol::Builtin(builtin) if builtin.entry.random)
-            }) || flat.reads(id).any(|read| !flat.checked(read).dimensions.is_empty());
-        let is_scalar = |own: &Mention<'db>| {
-            own.owner
-                .clone()
-                .and_then(|key| self.id(&Symbol::Variable(*model, key)))
-                .is_some_and(|id| flat.checked(id).dimensions.is_empty())
-        };
-        let fits = |own: &&Mention<'db>| {
-            own.role == Role::Value
-                && own.model == Some(*model)
-                && own.owner != Some(symbol.key())
-                && (!is_delicate || uses.len() == 1 && is_scalar(own))
-        };
-        let is_shown = |own: &Mention<'db>| {
-            own.element.name().starts_with("connect")
-                || own.element.name().ends_with("flow")
-                || model.diagram(db).shown.contains(&symbol.key().into())
-        };
-        if uses.is_empty()
-            || !uses.iter().all(fits)
-            || all.iter().any(is_shown)
-            || has_self(text)
-            || text.rfind('{') > text.rfind('}')
-            || flat.imports.touch(id)
-            || flat.assembly.link(id).is_some()
+    pub(super) fn inline(&self, offset: stockflow_syntax::TextSize) -> Option<(String, Change)> {
+        let db = self.db;
+        let symbol = self.mention(offset)?.symbol;
+        let Symbol::Variable(model, _) = symbol else { return None };
+        let id = self.id(&symbol)?;
+        let variable = assembly(db, self.root).definition(db, id);
+        if variable.kind != Kind::Aux
+            || variable.has_table()
+            || variable.is_input
+            || variable.is_output
+            || !variable.dimensions.is_empty()
         {
             return None;
         }
+        let [equation] = variable.given_equations().collect::<Vec<_>>()[..] else { return None };
+        let text = equation.text.trim();
+        let expr = equation::expression(text, environment(db, self.root).dialect)?;
+        let flat = Flat::new(db, self.root);
+        let (uses, others): (Vec<_>, Vec<_>) = references(db, self.root, &symbol)
+            .into_iter()
+            .partition(|mention| mention.role.is_in_equation());
+
+        // A copy of a random draw is another draw, and a name may mean something else in an arrayed equation.
+        let is_delicate = self.mentions_in(flat.assembly.anchor(id)).iter().any(|mention| {
+            mention.role == Role::Subscript
+                || matches!(mention.symbol, Symbol::Macro(_))
+                || is_random(mention)
+                || self.is_arrayed(&mention.symbol)
+        });
+        let fits = |mention: &Mention<'db>| {
+            let reader = self.owner(mention);
+            let is_only_scalar = uses.len() == 1
+                && reader.is_some_and(|reader| flat.checked(reader).dimensions.is_empty());
+            mention.role == Role::Value
+                && mention.model == Some(model)
+                && reader != Some(id)
+                && (!is_delicate || is_only_scalar)
+        };
+        let is_shown = |mention: &Mention<'db>| match (mention.item.sort, mention.model) {
+            (Sort::Pointer, Some(holder)) if mention.item.model.is_some() => {
+                holder.pointers(db)[mention.item.index].kind == PointerKind::Shown
+            }
+            _ => {
+                mention.role == Role::Reference
+                    && matches!(mention.item.sort, Sort::Module | Sort::Variable)
+            }
+        };
+        let has_open_comment = text.rfind('{') > text.rfind('}');
+        if uses.is_empty()
+            || !uses.iter().all(fits)
+            || others.iter().any(is_shown)
+            || has_self(text)
+            || has_open_comment
+            || flat.imports.touch(id)
+            || flat.in_force(id, 0) != InForce::Equation
+        {
+            return None;
+        }
+
         let is_atom =
             matches!(expr.kind, ExprKind::Name(_) | ExprKind::Call(_) | ExprKind::Subscripted(..))
                 || expr.literal().is_some_and(|value| value >= 0.0);
         let mut editor = Editor::new(db, self.root);
-        for uses in uses.chunk_by(|a, b| a.element.range() == b.element.range()) {
-            let (element, old) = (uses[0].element, uses[0].element.text());
-            let edit = |own: &&Mention<'db>| {
-                let range = span(
-                    element.text_offset(own.range.start()),
-                    element.text_offset(own.range.end()),
-                );
-                let is_bare = is_atom || old[range] == *old.trim();
-                (!old[..range.start().into()].ends_with('.')).then(|| {
-                    TextEdit::new(range, if is_bare { text.into() } else { format!("({text})") })
-                })
+        for in_equation in uses.chunk_by(|a, b| (a.item, a.site.part) == (b.item, b.site.part)) {
+            let Mention { file, item, site, .. } = in_equation[0];
+            let old = file.items(db)?.text(item, site.part)?;
+            let edit = |mention: &Mention<'db>| {
+                let name =
+                    mention.site.range.filter(|name| !old[..name.start().into()].ends_with('.'))?;
+                let is_bare = is_atom || old[name] == *old.trim();
+                Some(TextEdit::new(name, if is_bare { text.into() } else { format!("({text})") }))
             };
-            let xml = editor.draft(uses[0].file).ok()?;
-            let node = xml.at(element.range().start());
-            xml.set_text(
-                node,
-                &TextEdit::apply(&uses.iter().map(edit).collect::<Option<Vec<_>>>()?, &old),
-            );
+            rewrite(
+                &mut editor,
+                Anchor { file, item },
+                site.part,
+                &in_equation.iter().map(edit).collect::<Option<Vec<_>>>()?,
+            )?;
         }
-        editor
-            .remove_mentions(
-                &all.iter().filter(|own| !own.role.is_in_equation()).cloned().collect::<Vec<_>>(),
-            )
-            .ok()?;
-        let mut target = editor.model(*model).ok()?;
+        editor.remove_mentions(&others).ok()?;
+        let mut target = editor.model(model).ok()?;
         if target.has_diagram() {
             let readers = uses
                 .iter()
-                .filter_map(|own| model.variable(db, &own.owner.clone()?.into()))
-                .filter(|own| own.signature.kind != Kind::Stock);
-            for reader in readers {
-                flat.reads(id)
-                    .filter(|&read| flat.assembly.owner(read) == flat.assembly.owner(id))
-                    .for_each(|read| {
-                        _ = target.connect(&flat.definition(read).name, &reader.signature.name)
-                    });
+                .filter_map(|mention| self.owner(mention))
+                .map(|reader| flat.definition(reader));
+            for reader in readers.filter(|reader| reader.kind != Kind::Stock) {
+                for cause in flat
+                    .reads(id)
+                    .filter(|&cause| flat.assembly.owner(cause) == flat.assembly.owner(id))
+                {
+                    target.connect(&flat.definition(cause).name, &reader.name);
+                }
             }
         }
-        Some((format!("Inline `{}`", own.label()), editor.finish().ok()?))
+        Some((format!("Inline `{}`", variable.label()), editor.finish().ok()?))
     }
 }

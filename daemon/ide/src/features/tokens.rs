@@ -1,11 +1,11 @@
 //! Colours for equations, and hints of inferred units.
 
 use super::{Analysis, Sort};
-use crate::mentions::{Role, holds_equation, mentions};
-use stockflow_model::{assembly, inferred_units, items};
+use stockflow_items::{self as items, Definition, Field, FileItems, Item, ItemId, Part};
+use stockflow_model::mentions::{Role, mentions_in};
+use stockflow_model::{Anchor, assembly, inferred_units, project};
 use stockflow_syntax::equation::{Token, tokens};
-use stockflow_syntax::xml::Element;
-use stockflow_syntax::{TextRange, TextSize, span};
+use stockflow_syntax::{TextRange, TextSize, span, trimmed};
 
 pub struct Highlight {
     pub range: TextRange,
@@ -19,14 +19,14 @@ pub struct Hint {
 }
 
 /// The tokens that are not names, and the comments between them.
-fn plain_tokens(element: Element<'_>, mut add: impl FnMut(TextRange, Sort)) {
-    let (text, in_file, mut done) = (element.text(), element.text_ranges(), 0);
-    for (token, range) in tokens(&text).chain([(Token::End, text.len()..text.len())]) {
-        let gap = &text[std::mem::replace(&mut done, range.end)..range.start];
-        if !gap.trim().is_empty() {
-            let start = range.start - gap.trim_start().len();
-            add(in_file(span(start, start + gap.trim().len())), Sort::Comment);
+fn plain_tokens(text: &str, mut add: impl FnMut(TextRange, Sort)) {
+    let mut done = 0;
+    for (token, range) in tokens(text).chain([(Token::End, text.len()..text.len())]) {
+        let comment = trimmed(text, done..range.start);
+        if !comment.is_empty() {
+            add(span(comment.start, comment.end), Sort::Comment);
         }
+        done = range.end;
         let sort = match token {
             Token::Number => Sort::Number,
             Token::Operator(_) if !text[range.clone()].starts_with(char::is_alphabetic) => {
@@ -37,85 +37,92 @@ fn plain_tokens(element: Element<'_>, mut add: impl FnMut(TextRange, Sort)) {
             }
             _ => continue,
         };
-        add(in_file(span(range.start, range.end)), sort);
+        add(span(range.start, range.end), sort);
+    }
+}
+
+/// The fields of an item that are equations.
+fn equation_parts(file: &FileItems, item: ItemId) -> Vec<Part> {
+    match item.sort {
+        items::Sort::Specs => vec![Part::Start, Part::Stop, Part::Dt],
+        items::Sort::Variable => {
+            let count = Definition::find(file, item).map_or(0, |variable| variable.equations.len());
+            (0..count as u32).map(Part::Equation).collect()
+        }
+        _ => Vec::new(),
     }
 }
 
 impl Analysis<'_> {
-    /// Whether a range of the XMILE may have text within a range of the file.
-    fn within(&self, wanted: TextRange) -> impl Fn(TextRange) -> bool {
-        let (db, file) = (self.db, self.file);
-        move |own| file.source(db, own).is_some_and(|own| own.intersect(wanted).is_some())
-    }
-
     /// In order, and none overlaps another.
     pub fn highlights(&self, wanted: TextRange) -> Vec<Highlight> {
-        let (db, within, mut all) = (self.db, self.within(wanted), Vec::new());
-        for mention in mentions(db, self.root, self.file, &within) {
-            let highlight = |(range, sort)| Highlight {
-                range,
-                sort,
-                is_declaration: mention.role == Role::Declaration,
-            };
-            let sort = self.sort(&mention.symbol);
-            all.extend(
-                self.file
-                    .sources(db, mention.range)
-                    .into_iter()
-                    .filter_map(|range| Some((range, sort?)))
-                    .map(highlight),
-            );
+        let Some(document) = self.document() else { return Vec::new() };
+        let items = document.items_in(wanted);
+        let mut map = document.source_map();
+        let mut all = Vec::new();
+        for mention in mentions_in(self.db, self.root, self.file, &items) {
+            let Some(sort) = self.sort(&mention.symbol) else { continue };
+            let is_declaration = mention.role == Role::Declaration;
+            let ranges = map.item(mention.item).ranges(mention.site);
+            all.extend(ranges.into_iter().map(|range| Highlight { range, sort, is_declaration }));
         }
-        self.file.document(db).and_then(|own| own.root()).into_iter().for_each(|root| {
-            root.walk(&mut |element| {
-                if holds_equation(element.name()) && within(element.range()) {
-                    plain_tokens(element, |range, sort| {
-                        all.extend(self.file.source(db, range).map(|range| Highlight {
+        for item in items {
+            for part in equation_parts(document.items(), item) {
+                plain_tokens(
+                    document.items().text(item, part).unwrap_or_default(),
+                    |range, sort| {
+                        let ranges = map.item(item).ranges(part.at(range));
+                        all.extend(ranges.into_iter().map(|range| Highlight {
                             range,
                             sort,
                             is_declaration: false,
-                        }))
-                    });
-                }
-                within(element.range()) && element.name() != "model_units"
-            })
+                        }));
+                    },
+                );
+            }
+        }
+        all.retain(|highlight| {
+            !highlight.range.is_empty() && highlight.range.intersect(wanted).is_some()
         });
-        all.retain(|own| !own.range.is_empty() && own.range.intersect(wanted).is_some());
-        all.sort_by_key(|own| own.range.start());
+        all.sort_by_key(|highlight| highlight.range.start());
         all.dedup_by(|later, earlier| later.range.start() < earlier.range.end());
         all
     }
 
     /// Each stands after the equation of a variable that declares no units.
     pub fn hints(&self, wanted: TextRange) -> Vec<Hint> {
-        let (db, within, assembly, mut hints) =
-            (self.db, self.within(wanted), assembly(self.db, self.root), Vec::new());
-        for (model, instance) in self
-            .models()
-            .filter(|model| !model.is_macro(db))
-            .filter_map(|model| Some((model.in_file(db)?, assembly.first_of(model)?)))
-        {
-            let elements =
-                items::entries(model).filter(|entry| items::is_variable(entry.name(), false));
-            for (id, element) in
-                assembly.instances[instance as usize].variables.clone().zip(elements)
-            {
-                let hint = || {
-                    let equation = element
-                        .child("eqn")
-                        .map(|own| own.text_range(span(0, own.text().trim_end().len())))
-                        .filter(|own| !own.is_empty());
-                    let offset =
-                        self.file.source(db, equation.or(element.attribute_range("name"))?)?.end();
-                    wanted
-                        .contains_inclusive(offset)
-                        .then(|| Some(Hint { offset, units: inferred_units(db, self.root, id)? }))?
+        let Some(document) = self.document() else { return Vec::new() };
+        let assembly = assembly(self.db, self.root);
+        let mut map = document.source_map();
+        let mut hints = Vec::new();
+        let mut items = document.items_in(wanted);
+        items.retain(|item| item.sort == items::Sort::Variable);
+        for in_model in items.chunk_by(|a, b| a.model == b.model) {
+            let model = project(self.db, self.root)
+                .model_of(self.db, Anchor { file: self.file, item: in_model[0] });
+            let Some(instance) = model
+                .filter(|model| !model.is_macro(self.db))
+                .and_then(|model| assembly.first_of(model))
+            else {
+                continue;
+            };
+            for &item in in_model {
+                let id = assembly.instances[instance as usize].variables.start + item.index;
+                let Some(units) = inferred_units(self.db, self.root, id)
+                    .filter(|_| !assembly.signature(id).states_units)
+                else {
+                    continue;
                 };
-                hints.extend(
-                    (!assembly.signature(id).states_units && within(element.range()))
-                        .then(hint)
-                        .flatten(),
-                );
+                let mut equations = assembly.definition(self.db, id).equations.iter();
+                let nth = equations.position(|equation| {
+                    (equation.field, equation.element) == (Field::Value, None)
+                        && !equation.is_blank()
+                });
+                let offset = map
+                    .item(item)
+                    .range(nth.map_or(Part::Name, |nth| Part::Equation(nth as u32)).into())
+                    .end();
+                hints.extend(wanted.contains_inclusive(offset).then_some(Hint { offset, units }));
             }
         }
         hints

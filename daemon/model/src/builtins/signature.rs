@@ -135,9 +135,9 @@ impl Builtin {
         self.formula.get_or_init(|| {
             let definitions = text.split(';').filter_map(|definition| {
                 let (name, value) = definition.split_once(":=").unwrap_or(("", definition));
-                let parsed = equation::parse(value);
-                debug_assert_eq!(parsed.error, None, "in {}", self.name);
-                Some((Key::new(name), parsed.expr?))
+                let expr = equation::expression(value, stockflow_syntax::Dialect::Stella);
+                debug_assert!(expr.is_some(), "in {}", self.name);
+                Some((Key::new(name), expr?))
             });
             Formula(definitions.collect())
         })

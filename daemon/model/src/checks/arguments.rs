@@ -4,8 +4,8 @@ use super::constants::{constant, least};
 use crate::builtins::{Builtin, Lowering, Primitive, Role, Stages};
 use crate::diagnostic::{Code, Finding, Problem};
 use crate::hir::{Expr, Term};
-use crate::items::Store;
 use crate::{Flat, VariableId};
+use stockflow_items::Store;
 
 pub(super) fn check(flat: &Flat<'_>, digest: &super::Digest, findings: &mut Vec<Finding>) {
     for &id in &digest.with_calls_to_judge {
@@ -13,7 +13,7 @@ pub(super) fn check(flat: &Flat<'_>, digest: &super::Digest, findings: &mut Vec<
         checked.expressions(|formula, expr| {
             if let Term::Builtin(builtin, arguments) = &expr.term {
                 let call = Call { flat, caller: id, builtin, arguments };
-                let site = || checked.equation(formula).site().text(expr.range);
+                let site = || formula.site(expr.range);
                 let fault = call.short_delay().or_else(|| call.wrong_kind());
                 problems.extend(fault.map(|(code, message)| Problem::new(code, site(), message)));
             }
@@ -63,7 +63,7 @@ impl Call<'_> {
         let is_unlinked = definition.is_input && self.flat.checked(target).formulas.is_empty();
         let wanted = match (role, self.builtin.entry.lowering, definition.store) {
             _ if is_unlinked => return None,
-            (Role::Table, ..) if !definition.has_table => "a graphical function",
+            (Role::Table, ..) if !definition.has_table() => "a graphical function",
             (_, Lowering::Primitive(Primitive::AgeCount), Store::Conveyor(_)) => return None,
             (_, Lowering::Primitive(Primitive::AgeCount), _) => "a conveyor",
             (_, Lowering::Primitive(Primitive::OvenState), Store::Conveyor(_)) => "an oven",

@@ -3,15 +3,19 @@
 use super::Digest;
 use super::constants::least;
 use crate::db::Db;
-use crate::diagnostic::{Code, Finding, Problem, Site};
-use crate::items::{Field, Kind, Store};
+use crate::diagnostic::{Code, Finding, Problem};
 use crate::wiring::Supply;
 use crate::{Flat, VariableId};
+use stockflow_items::Part;
+use stockflow_items::{Field, Kind, Store};
 
 pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, digest: &Digest, findings: &mut Vec<Finding>) {
     // A module file gets its inputs from outside, so they may be blank when it is checked alone.
-    let is_lone_module =
-        flat.assembly.instances.first().is_some_and(|main| main.anchor.file.is_module_file(db));
+    let is_lone_module = flat
+        .assembly
+        .instances
+        .first()
+        .is_some_and(|main| crate::header(db, main.anchor.file).is_module);
     for &id in &digest.doubtful {
         let (checked, is_read) = (flat.checked(id), !flat.wiring.ignores_equation(id));
         let own = checked.problems.iter().filter(|problem| is_read || !problem.is_in_equation());
@@ -35,8 +39,9 @@ fn missing_equation(flat: &Flat<'_>, id: VariableId) -> Option<Problem> {
         return None;
     }
     // A graphical function with no input is there to be called, as Vensim's are.
-    let is_given =
-        |element| checked.table(element).is_some() || flat.imports.get(id, element).is_some();
+    let is_given = |element| {
+        checked.table(element).is_some() || flat.in_force(id, element) != crate::InForce::Equation
+    };
     let element = (0..checked.len)
         .find(|&element| checked.formula(Field::Value, element).is_none() && !is_given(element))?;
     let dimensions = if checked.formulas.is_empty() { &[][..] } else { &checked.dimensions };
@@ -44,12 +49,12 @@ fn missing_equation(flat: &Flat<'_>, id: VariableId) -> Option<Problem> {
     Some(match definition.is_input {
         true => Problem::new(
             Code::MissingEquation,
-            Site::name(),
+            Part::Name,
             format!("the input `{name}` has neither a link nor an equation"),
         )
         .hint("Link it in the model that uses this module, or give it an equation."),
         false => {
-            Problem::new(Code::MissingEquation, Site::name(), format!("`{name}` has no equation"))
+            Problem::new(Code::MissingEquation, Part::Name, format!("`{name}` has no equation"))
         }
     })
 }
@@ -63,7 +68,7 @@ fn short_time(flat: &Flat<'_>, id: VariableId) -> Option<Problem> {
             "`{}` takes {time}, but needs at least one DT of {dt}",
             checked.definition.label()
         );
-        let site = checked.equation(formula).site().text(formula.expr.range);
+        let site = formula.site(formula.expr.range);
         Some(
             Problem::new(Code::ShortDelay, site, message)
                 .hint("Use a smaller DT or a longer time."),
@@ -88,7 +93,7 @@ fn missing_time(flat: &Flat<'_>, id: VariableId) -> Option<Problem> {
     is_missing.then(|| {
         Problem::new(
             Code::InvalidConveyor,
-            Site::name(),
+            Part::Name,
             format!("`{}` has no {time}", definition.label()),
         )
     })

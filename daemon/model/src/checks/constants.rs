@@ -1,8 +1,8 @@
 //! The values of simple constants. The run itself watches whatever is beyond these.
 
 use crate::hir::{Expr, Index, Read, Term};
-use crate::items::{Field, Kind};
 use crate::{Flat, Formula, VariableId};
+use stockflow_items::{Field, Kind};
 
 /// How many names one question may follow. It keeps a keystroke quick, and ends a loop.
 const NAMES: u32 = 8;
@@ -40,6 +40,8 @@ fn equations<'a>(
     let assembly = flat.assembly;
     let id = assembly.origin(assembly.resolve(assembly.owner(owner), &read.path)?);
     let definition = flat.definition(id);
-    let is_plain = definition.kind == Kind::Aux && !definition.has_table && !flat.imports.touch(id);
+    let is_plain = definition.kind == Kind::Aux
+        && !definition.has_table()
+        && flat.replaced(id).next().is_none();
     is_plain.then(|| (id, flat.checked(id).field(Field::Value)))
 }

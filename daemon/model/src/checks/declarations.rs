@@ -1,10 +1,11 @@
 //! Problems with names, and with how stocks and flows fit together. None depends on an equation.
 
 use crate::db::{Db, File};
-use crate::diagnostic::{Code, Finding, Problem, Site, Vocabulary};
-use crate::items::{Kind, Store};
+use crate::diagnostic::{Code, Finding, Problem, Vocabulary};
 use crate::wiring::{Supply, Wiring, wiring};
 use crate::{Assembly, Environment, VariableId, assembly, builtins, environment};
+use stockflow_items::Part;
+use stockflow_items::{Kind, Store};
 
 #[salsa::tracked]
 pub(super) fn declaration_findings(db: &dyn Db, root: File) -> Vec<Finding> {
@@ -61,21 +62,21 @@ impl Check<'_> {
         {
             let message =
                 format!("`{}` has the same name as `{}`", own.name, assembly.signature(first).name);
-            self.report(id, Problem::new(Code::DuplicateName, Site::name(), message));
+            self.report(id, Problem::new(Code::DuplicateName, Part::Name, message));
         }
         if self.environment.dimension(&own.key).is_some() && !assembly.instance_of(id).is_macro {
             let message = format!("`{}` is also the name of a dimension", own.label());
             let hint = "Rename one. In a subscript the name means the dimension, and elsewhere the variable.";
             self.report(
                 id,
-                Problem::new(Code::DuplicateName, Site::name(), message).hint(hint).warning(),
+                Problem::new(Code::DuplicateName, Part::Name, message).hint(hint).warning(),
             );
         }
         if builtins::find(&own.key).is_some_and(|builtin| builtin.entry.is_reserved)
             && !assembly.instance_of(id).is_macro
         {
             let message = format!("`{}` is also the name of a builtin", own.label());
-            self.report(id, Problem::new(Code::ReservedIdentifier, Site::name(), message));
+            self.report(id, Problem::new(Code::ReservedIdentifier, Part::Name, message));
         }
     }
 
@@ -102,21 +103,22 @@ impl Check<'_> {
         for (code, fault) in fault.into_iter().chain(
             (uses_units && !own.states_units).then_some((Code::UnitsMissing, "has no units")),
         ) {
-            self.report(id, Problem::new(code, Site::name(), format!("`{}` {fault}", own.label())));
+            self.report(id, Problem::new(code, Part::Name, format!("`{}` {fault}", own.label())));
         }
     }
 
     fn lists(&mut self, stock: VariableId) {
         let (assembly, own) = (self.assembly, self.assembly.signature(stock));
-        for (side, (tag, list)) in
-            [("outflow", &own.outflows), ("inflow", &own.inflows)].into_iter().enumerate()
-        {
+        let lists: [(&str, fn(u32) -> Part, _); 2] =
+            [("outflow", Part::Outflow, &own.outflows), ("inflow", Part::Inflow, &own.inflows)];
+        for (side, (noun, part, list)) in lists.into_iter().enumerate() {
             for (nth, reference) in list.iter().enumerate() {
-                let (site, name) = (|| Site::name().below(tag, nth), &reference.spelling);
+                let site = part(nth as u32);
+                let name = reference.spelling.trim();
                 let Some(flow) = assembly.local(assembly.owner(stock), &reference.key) else {
                     let problem = Problem::new(
                         Code::UndefinedVariable,
-                        site(),
+                        site,
                         format!("there is no flow `{name}`"),
                     );
                     self.report(stock, problem.suggest(&reference.key, Vocabulary::Variables));
@@ -126,8 +128,9 @@ impl Check<'_> {
                 if own.is_sound && !self.environment.can_join(&own.dimensions, &theirs.dimensions) {
                     let [own, theirs] = [own, theirs]
                         .map(|signature| self.environment.shape(&signature.dimensions));
-                    let message = format!("the stock is {own}, but its {tag} `{name}` is {theirs}");
-                    let problem = Problem::new(Code::DimensionMismatch, site(), message);
+                    let message =
+                        format!("the stock is {own}, but its {noun} `{name}` is {theirs}");
+                    let problem = Problem::new(Code::DimensionMismatch, site, message);
                     self.report(
                         stock,
                         problem.hint("Give a flow all the dimensions of its stocks."),
@@ -139,7 +142,7 @@ impl Check<'_> {
                         "is listed twice, so it counts twice".into()
                     }
                     (Some(other), _) => {
-                        format!("is also an {tag} of `{}`", assembly.signature(other).label())
+                        format!("is also an {noun} of `{}`", assembly.signature(other).label())
                     }
                     (None, Kind::Stock | Kind::Table) => "is not a flow".into(),
                     _ if side == 1 && self.wiring.source(flow) == Some(stock) => {
@@ -151,8 +154,8 @@ impl Check<'_> {
                     stock,
                     Problem::new(
                         Code::InconsistentFlow,
-                        site(),
-                        format!("the {tag} `{name}` {fault}"),
+                        site,
+                        format!("the {noun} `{name}` {fault}"),
                     ),
                 );
             }

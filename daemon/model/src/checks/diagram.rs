@@ -1,12 +1,15 @@
 //! Whether connectors and groups agree with the variables.
 
 use crate::db::Db;
-use crate::diagnostic::{Code, Finding, Problem, Site, Vocabulary};
+use crate::diagnostic::{Code, Finding, Problem, Vocabulary};
 use crate::graph::Graph;
-use crate::items::{Field, Kind, Reference};
 use crate::scope::scope;
-use crate::{Assembly, Flat, Instance, InstanceId, Model, builtins};
+use crate::selection::split_subscript;
+use crate::{Assembly, Flat, Instance, InstanceId, Model, builtins, views};
 use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+use stockflow_items::Part;
+use stockflow_items::{Field, Kind, Name, PointerKind, ShapeKind, Sort};
 use stockflow_syntax::{Key, Path, display_name};
 
 /// A model's diagram in terms of the positions of its variables.
@@ -14,6 +17,8 @@ use stockflow_syntax::{Key, Path, display_name};
 pub(super) struct Drawing {
     /// Each connector's cause and effect. An effect that is not a variable is `u32::MAX`.
     pub connected: FxHashSet<(u32, u32)>,
+    /// The names that charts, tables and controls show, without their subscripts.
+    pub shown: FxHashSet<SmolStr>,
     /// Whether each variable has a shape. Empty if none has.
     is_drawn: Vec<bool>,
     findings: Vec<Finding>,
@@ -32,53 +37,68 @@ pub(super) fn distinct_models<'a, 'db>(
 
 #[salsa::tracked]
 pub(super) fn drawing<'db>(db: &'db dyn Db, model: Model<'db>) -> Drawing {
-    let (scope, diagram, anchor) = (scope(db, model), model.diagram(db), model.anchor(db));
-    let modules: FxHashSet<&Key> = model.modules(db).iter().map(|module| &module.key).collect();
+    let scope = scope(db, model);
+    let views = views(db, model);
+    let anchor = model.anchor(db);
+    let mut is_drawn = Vec::new();
+    let mut others: FxHashSet<&Key> = model.modules(db).iter().map(|module| &module.key).collect();
+    for shape in views.shapes.iter() {
+        if shape.kind.is_variable() {
+            is_drawn.resize(scope.signatures.len(), false);
+            if let Some(&position) = scope.positions.get(&shape.name.key) {
+                is_drawn[position as usize] = true;
+            }
+        } else if !matches!(shape.kind, ShapeKind::Ghost | ShapeKind::Text) {
+            others.insert(&shape.name.key);
+        }
+    }
     // Placeholders have connectors too, and conversions from Vensim draw `TIME` and `DT`.
-    let exists = |name: &Reference| {
+    let exists = |name: &Name| {
         scope.positions.contains_key(&name.key)
-            || modules.contains(&name.key)
-            || diagram.others.contains(&name.key)
+            || others.contains(&name.key)
             || builtins::find(&name.key).is_some_and(|builtin| builtin.parameters.is_empty())
             || !Path::new(&name.spelling).qualifiers().is_empty()
     };
-    let missing = |code, site, name: &Reference| {
-        let problem = Problem::new(code, site, format!("there is no variable `{}`", name.spelling));
+    let missing = |code, anchor, part: Part, name: &Name| {
+        let problem =
+            Problem::new(code, part, format!("there is no variable `{}`", name.spelling.trim()));
         problem.suggest(&name.key, Vocabulary::Variables).found_in(anchor).about(&name.spelling)
     };
     let mut findings = Vec::new();
-    for (nth, group) in model.groups(db).enumerate() {
-        let site = || Site::at("variables").child("group", nth);
+    for (index, group) in model.groups(db).iter().enumerate() {
+        let anchor = anchor.inner(Sort::Group, index);
         if group.members.is_empty() {
             let message = format!("the group `{}` has no members", display_name(&group.name));
             findings.push(
-                Problem::new(Code::ModuleEmpty, site(), message)
+                Problem::new(Code::ModuleEmpty, Part::Name, message)
                     .found_in(anchor)
                     .about(&group.name),
             );
         }
-        for (at, member) in group.members.iter().enumerate().filter(|(_, member)| !exists(member)) {
-            findings.push(missing(Code::ModuleMemberMissing, site().child("entity", at), member));
+        for (member, nth) in group.members.iter().zip(0..).filter(|(member, _)| !exists(member)) {
+            findings.push(missing(Code::ModuleMemberMissing, anchor, Part::Member(nth), member));
         }
     }
-    for (nth, connector) in diagram.connectors.iter().enumerate() {
-        for (tag, end) in [("from", &connector.from), ("to", &connector.to)] {
-            let site = || Site::name().below("connector", nth).child(tag, 0);
-            let absent = end.as_ref().filter(|end| !exists(end));
-            findings.extend(absent.map(|end| missing(Code::ConnectorEndpointMissing, site(), end)));
+    let mut connected = FxHashSet::default();
+    let position = |end: &Option<Name>| scope.positions.get(&end.as_ref()?.key).copied();
+    for (index, arrow) in views.arrows.iter().enumerate() {
+        for (part, end) in [(Part::From, &arrow.from), (Part::To, &arrow.to)] {
+            if let Some(name) = end.as_ref().filter(|name| !exists(name)) {
+                findings.push(missing(
+                    Code::ConnectorEndpointMissing,
+                    anchor.inner(Sort::Connector, index),
+                    part,
+                    name,
+                ));
+            }
         }
+        connected.extend(
+            position(&arrow.from).map(|from| (from, position(&arrow.to).unwrap_or(u32::MAX))),
+        );
     }
-    let position = |end: &Option<Reference>| scope.positions.get(&end.as_ref()?.key).copied();
-    let ends = diagram
-        .connectors
-        .iter()
-        .filter_map(|c| Some((position(&c.from)?, position(&c.to).unwrap_or(u32::MAX))));
-    let variables = scope.signatures.iter().take_while(|_| !diagram.drawn.is_empty());
-    Drawing {
-        connected: ends.collect(),
-        is_drawn: variables.map(|own| diagram.drawn.contains(&own.key)).collect(),
-        findings,
-    }
+    let shown = model.pointers(db).iter().filter(|pointer| pointer.kind == PointerKind::Shown);
+    let shown = shown.map(|pointer| split_subscript(pointer.text.trim()).0.into()).collect();
+    Drawing { connected, shown, is_drawn, findings }
 }
 
 pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, reads: &Graph, findings: &mut Vec<Finding>) {
@@ -113,7 +133,7 @@ pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, reads: &Graph, findings: &mut 
                 );
                 findings.push(
                     flat.assembly
-                        .finding(id, Problem::new(Code::MissingConnection, Site::name(), message)),
+                        .finding(id, Problem::new(Code::MissingConnection, Part::Name, message)),
                 );
             }
         }

@@ -6,10 +6,10 @@ use crate::builtins::Timing;
 use crate::checked::checked_chunk;
 use crate::db::Db;
 use crate::graph::Graph;
-use crate::items::Field;
 use crate::scope::scope;
 use crate::structure::{Chunk, contents};
 use crate::{Cover, Flat, VariableId};
+use stockflow_items::Field;
 
 #[derive(Default)]
 pub(crate) struct Digest {
@@ -49,7 +49,7 @@ fn chunk_digest<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> ChunkDigest {
         }));
         let is_complete =
             checked.field(Field::Value).first().is_some_and(|formula| formula.cover == Cover::All);
-        let is_plain = checked.definition.store == crate::items::Store::Reservoir;
+        let is_plain = checked.definition.store == stockflow_items::Store::Reservoir;
         digest.variables.push(Summary {
             read_count: checked.reads.len() as u32,
             is_doubtful: !(is_complete && is_plain && checked.problems.is_empty()),

@@ -4,13 +4,14 @@
 //! element, since arrays may feed each other without a true loop.
 
 use crate::builtins::Timing;
-use crate::diagnostic::{Code, Finding, Problem, Site};
+use crate::diagnostic::{Code, Finding, Problem};
 use crate::graph::Graph;
 use crate::hir::{Axis, Expr, Index, NOWHERE, Read, Term};
-use crate::items::{Field, Kind};
 use crate::{Flat, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use stockflow_items::Part;
+use stockflow_items::{Field, Kind};
 use stockflow_syntax::{TextRange, display_name};
 
 pub(super) fn check(flat: &Flat<'_>, suspects: &Graph, findings: &mut Vec<Finding>) {
@@ -67,7 +68,7 @@ fn macro_timings(flat: &Flat<'_>, findings: &mut Vec<Finding>) -> Option<Vec<Vec
             let name = display_name(&flat.environment.macros[members[0] as usize].name);
             let problem = Problem::new(
                 Code::ModuleCycle,
-                Site::name(),
+                Part::Name,
                 format!("the macro `{name}` calls itself"),
             );
             findings.push(problem.hint("Recursive macros are not supported.").found_in(own.anchor));
@@ -238,6 +239,6 @@ impl<'a> Elements<'a> {
             true => (Code::InitialLoop, "needs its own initial value"),
         };
         let message = format!("`{}` {what}: {}", path[0], path.join(" -> "));
-        Some(flat.assembly.finding(id, Problem::new(code, Site::name(), message)))
+        Some(flat.assembly.finding(id, Problem::new(code, Part::Name, message)))
     }
 }

@@ -3,9 +3,11 @@
 use super::diagram::{distinct_models, drawing};
 use crate::Flat;
 use crate::db::Db;
-use crate::diagnostic::{Code, Finding, Problem, Site};
+use crate::diagnostic::{Code, Finding, Problem};
 use crate::graph::Graph;
-use crate::items::Kind;
+use crate::selection::readings;
+use stockflow_items::Kind;
+use stockflow_items::Part;
 
 pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, reads: &Graph, findings: &mut Vec<Finding>) {
     let (assembly, mut used) = (flat.assembly, vec![false; flat.variables.len()]);
@@ -24,13 +26,16 @@ pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, reads: &Graph, findings: &mut 
     }
     let (models, mut has_displays) = (distinct_models(assembly), false);
     for &(id, instance) in &models {
-        let shown = &instance.model.diagram(db).shown;
-        has_displays |= !shown.is_empty();
-        shown.iter().for_each(|path| mark(assembly.resolve(id, path)));
-        drawing(db, instance.model)
-            .connected
-            .iter()
-            .for_each(|&(from, _)| mark(Some(instance.variables.start + from)));
+        let drawing = drawing(db, instance.model);
+        has_displays |= !drawing.shown.is_empty();
+        for label in &drawing.shown {
+            mark(
+                readings(label).find_map(|(modules, name)| {
+                    assembly.local(assembly.module(id, &modules)?, &name)
+                }),
+            );
+        }
+        drawing.connected.iter().for_each(|&(from, _)| mark(Some(instance.variables.start + from)));
     }
     for id in models
         .iter()
@@ -52,7 +57,7 @@ pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, reads: &Graph, findings: &mut 
         {
             let message = format!("nothing reads `{}`", flat.definition(id).label());
             findings.push(
-                assembly.finding(id, Problem::new(Code::UnusedVariable, Site::name(), message)),
+                assembly.finding(id, Problem::new(Code::UnusedVariable, Part::Name, message)),
             );
         }
     }

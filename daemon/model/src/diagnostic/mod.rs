@@ -1,13 +1,13 @@
 //! Problems as queries report them, free of file offsets, and as users see them, with ranges.
 
-mod codes;
 mod locate;
 
-pub use codes::{Code, Severity};
 pub use locate::diagnostics;
+pub use stockflow_items::{Code, Severity};
 
 use crate::db::File;
 use smol_str::SmolStr;
+use stockflow_items::{Fault, ItemId, Part, Site, Sort};
 use stockflow_syntax::{Key, TextRange};
 
 /// A problem at its place in a file.
@@ -18,43 +18,38 @@ pub struct Diagnostic {
     pub message: String,
     pub hint: String,
     pub file: File,
-    /// In the file's XMILE.
     pub range: TextRange,
-    /// In the file's text, which differs if that is a listing.
-    pub source: TextRange,
+    pub item: ItemId,
+    pub site: Site,
     /// The variable, module or group that it is about, as the file spells it.
     pub subject: Option<SmolStr>,
     /// Its place in the model, such as `Farm.price/eqn` or `sim_specs/stop`.
     pub path: String,
     /// The name that was probably meant, as an equation spells it.
     pub suggestion: Option<String>,
-    model_position: Option<u32>,
 }
 
 impl Diagnostic {
     fn about_text(file: File, code: Code, error: &stockflow_syntax::SyntaxError) -> Diagnostic {
-        let (message, hint, range) = (error.message.clone(), error.hint.into(), error.range);
         Diagnostic {
             code,
             severity: code.severity(),
-            message,
-            hint,
+            message: error.message.clone(),
+            hint: error.hint.into(),
             file,
-            range,
-            source: range,
+            range: error.range,
+            item: ItemId::FILE,
+            site: Site::default(),
             subject: None,
             path: String::new(),
             suggestion: None,
-            model_position: None,
         }
     }
 
     /// The model that it is in.
     pub fn model<'db>(&self, db: &'db dyn crate::Db, root: File) -> Option<crate::Model<'db>> {
-        let holds = |model: &crate::Model<'db>| {
-            model.file(db) == self.file && Some(model.position(db)) == self.model_position
-        };
-        crate::project(db, root).models.iter().copied().find(holds)
+        self.item.model?;
+        crate::project(db, root).model_of(db, Anchor { file: self.file, item: self.item })
     }
 
     /// Whether the model's numbers cannot be trusted while this stands.
@@ -65,7 +60,7 @@ impl Diagnostic {
     }
 }
 
-/// A problem, placed by the tags that lead to it from whatever it was found in.
+/// A problem, placed within whatever item it was found in.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub(crate) code: Code,
@@ -88,9 +83,16 @@ pub(crate) enum Vocabulary {
 }
 
 impl Problem {
-    pub(crate) fn new(code: Code, site: Site, message: impl Into<String>) -> Problem {
+    pub(crate) fn new(code: Code, site: impl Into<Site>, message: impl Into<String>) -> Problem {
         let severity = code.severity();
-        Problem { code, severity, message: message.into(), hint: None, misspelt: None, site }
+        Problem {
+            code,
+            severity,
+            message: message.into(),
+            hint: None,
+            misspelt: None,
+            site: site.into(),
+        }
     }
 
     pub(crate) fn hint(self, hint: impl Into<String>) -> Problem {
@@ -121,12 +123,12 @@ impl Problem {
     }
 
     pub(crate) fn is_in_equation(&self) -> bool {
-        matches!(self.site.part, Part::Text(_)) && self.code != Code::UnitsSyntax
+        matches!(self.site.part, Part::Equation(_))
     }
 
-    /// Says which element's text the problem's range is in.
-    pub(crate) fn place_in(&mut self, site: Site) {
-        self.site.path = site.path;
+    /// The stretch of an equation that it is about, if it is about a name that means nothing.
+    pub(crate) fn unknown_name(&self) -> Option<TextRange> {
+        self.site.range.filter(|_| self.misspelt.is_some())
     }
 
     pub(crate) fn found_in(self, anchor: Anchor) -> Finding {
@@ -134,71 +136,28 @@ impl Problem {
     }
 }
 
-/// A path of tags, and a part of the element at its end.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Site {
-    path: Vec<Step>,
-    part: Part,
-}
-
-/// A step that leads nowhere is skipped, so one path serves each dialect of XMILE.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Step {
-    tag: &'static str,
-    nth: usize,
-    any_depth: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-enum Part {
-    /// The `name` attribute, or else the text or the tag.
-    #[default]
-    Name,
-    Attribute(&'static str),
-    Text(TextRange),
-}
-
-impl Site {
-    /// The name of the element that the path starts from.
-    pub(crate) fn name() -> Site {
-        Site::default()
-    }
-
-    pub(crate) fn at(tag: &'static str) -> Site {
-        Site::name().child(tag, 0)
-    }
-
-    pub(crate) fn child(mut self, tag: &'static str, nth: usize) -> Site {
-        self.path.push(Step { tag, nth, any_depth: false });
-        self
-    }
-
-    pub(crate) fn below(mut self, tag: &'static str, nth: usize) -> Site {
-        self.path.push(Step { tag, nth, any_depth: true });
-        self
-    }
-
-    pub(crate) fn attribute(self, name: &'static str) -> Site {
-        Site { part: Part::Attribute(name), ..self }
-    }
-
-    /// A range of the element's decoded text.
-    pub(crate) fn text(self, range: TextRange) -> Site {
-        Site { part: Part::Text(range), ..self }
+impl From<&Fault> for Problem {
+    fn from(fault: &Fault) -> Problem {
+        let problem = Problem::new(fault.code, fault.part, &fault.message);
+        Problem { severity: fault.severity, hint: fault.hint.map(String::from), ..problem }
     }
 }
 
-/// What a site's path starts from: a file's root, one of its models, or one of that model's variables.
+/// An item of some file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Anchor {
     pub file: File,
-    pub model: Option<u32>,
-    pub variable: Option<u32>,
+    pub item: ItemId,
 }
 
 impl Anchor {
-    pub(crate) fn file(file: File) -> Anchor {
-        Anchor { file, model: None, variable: None }
+    pub fn file(file: File) -> Anchor {
+        Anchor { file, item: ItemId::FILE }
+    }
+
+    /// An item of the model or the file that this is.
+    pub fn inner(self, sort: Sort, index: usize) -> Anchor {
+        Anchor { item: ItemId { sort, index: index as u32, ..self.item }, ..self }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tables of numbers that an analysis reads: observations, and lists of runs.
 
-use super::sheet::{Cell, Column, Sheet};
 use crate::Names;
+use stockflow_formats::sheet::{Cell, Column, Sheet};
 
 pub struct DataColumn {
     pub heading: String,

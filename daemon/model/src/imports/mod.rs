@@ -2,20 +2,18 @@
 
 mod columns;
 mod reader;
-mod sheet;
 
 use crate::db::{Content, Db, File, FileKind};
-use crate::diagnostic::{Anchor, Code, Finding, Problem, Site};
-use crate::items::{self, preamble};
+use crate::diagnostic::{Anchor, Code, Finding, Problem};
 use crate::specs::{specs, time_units};
-use crate::{Flat, Names, Selection, Table, VariableId, hir, project, resource};
+use crate::{Flat, Names, Selection, Table, VariableId, header, hir, project, resource};
 pub use columns::{DataColumn, columns};
 use reader::Reader;
 use rustc_hash::FxHashMap;
-use sheet::Sheet;
 use std::sync::Arc;
+use stockflow_formats::sheet::Sheet;
+use stockflow_items::{Control, Import, Part, Sort};
 use stockflow_syntax::Number;
-use stockflow_syntax::xml::Element;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Replacement {
@@ -42,16 +40,24 @@ pub enum Reading {
     AtPoints,
 }
 
+/// Where a replacement comes from, as an index among the root file's imports or controls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Import(usize),
+    Control(usize),
+}
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Imports {
-    replacements: FxHashMap<VariableId, FxHashMap<u32, Replacement>>,
+    replacements: FxHashMap<VariableId, FxHashMap<u32, (Replacement, Origin)>>,
     pub(crate) findings: Vec<Finding>,
-    /// What overwriting imports give numbers to, each with its file and the place of its `<import>`.
-    overwritten: Vec<(Selection, File, Site)>,
+    /// What overwriting imports give numbers to, each with its import.
+    overwritten: Vec<(Selection, Anchor)>,
 }
 
 impl Imports {
-    pub fn get(&self, variable: VariableId, element: u32) -> Option<&Replacement> {
+    /// What is offered for an element. [`Imports::in_force`] says whether it counts.
+    pub(crate) fn get(&self, variable: VariableId, element: u32) -> Option<&(Replacement, Origin)> {
         self.replacements.get(&variable)?.get(&element)
     }
 
@@ -60,89 +66,92 @@ impl Imports {
     }
 
     /// The numbers that give way to an equation. It is apart from the rest so that typing reads no file again.
-    pub(crate) fn spared_equations<'a>(
-        &'a self,
-        flat: &'a Flat<'_>,
-    ) -> impl Iterator<Item = Finding> {
-        self.overwritten.iter().filter_map(|(Selection { variable, elements }, file, site)| {
-            let checked = flat.checked(*variable);
+    pub(crate) fn spared_equations(&self, flat: &Flat<'_>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for &(Selection { variable, ref elements }, anchor) in &self.overwritten {
             let is_spared = |&element: &u32| {
-                !checked.can_be_overwritten(element) && matches!(self.get(*variable, element), Some(Replacement::Overwrite(_)))
+                matches!(self.get(variable, element), Some((Replacement::Overwrite(_), _)))
+                    && self.in_force(variable, flat.checked(variable), element).is_none()
             };
-            elements.iter().any(is_spared).then(|| {
-                let name = flat.assembly.label(*variable);
-                let message = format!("the value for `{name}` is passed over, since its equation is not a plain number");
-                let hint = "To replace any equation, set `isee:overwrite=\"false\"`.";
-                Problem::new(Code::InvalidData, site.clone(), message).hint(hint).warning().found_in(Anchor::file(*file))
-            })
-        })
+            if elements.iter().any(is_spared) {
+                let name = flat.assembly.label(variable);
+                let message = format!(
+                    "the value for `{name}` is passed over, since its equation is not a plain number"
+                );
+                let problem = Problem::new(Code::InvalidData, Part::Name, message);
+                findings.push(
+                    problem
+                        .hint(stockflow_formats::REPLACE_ANY_EQUATION)
+                        .warning()
+                        .found_in(anchor),
+                );
+            }
+        }
+        findings
     }
 
-    fn set(&mut self, selection: &Selection, replacements: impl IntoIterator<Item = Replacement>) {
-        let elements = selection.elements.iter().copied().zip(replacements);
-        self.replacements.entry(selection.variable).or_default().extend(elements);
+    fn set(
+        &mut self,
+        selection: &Selection,
+        origin: Origin,
+        replacements: impl IntoIterator<Item = Replacement>,
+    ) {
+        let replacements = replacements.into_iter().map(|replacement| (replacement, origin));
+        self.replacements
+            .entry(selection.variable)
+            .or_default()
+            .extend(selection.elements.iter().copied().zip(replacements));
     }
-}
 
-/// Later imports win over earlier ones, and controls over all.
-#[salsa::tracked]
-pub fn imports(db: &dyn Db, root: File) -> Imports {
-    let (preamble, mut imports) = (preamble(db, root), Imports::default());
-    for (nth, link) in live_links(db, root) {
-        let (names, name) = (Names::new(db, root), link.attribute("resource").unwrap_or_default());
-        let site = Site::at("data").child("import", nth).attribute("resource");
+    fn add_import(&mut self, db: &dyn Db, root: File, index: usize, import: &Import) {
+        let anchor = Anchor::file(root).inner(Sort::Import, index);
+        let bytes = match resource::find(db, root, root, &import.resource, FileKind::Data)
+            .map(|file| file.content(db))
+        {
+            Ok(Content::Data(bytes)) => bytes,
+            Ok(_) => return,
+            Err(error) => {
+                return self.findings.push(
+                    crate::structure::unreadable(&error, Part::Name, &import.resource)
+                        .found_in(anchor),
+                );
+            }
+        };
         let known = |time: &Option<hir::Expr>| {
             time.as_ref().and_then(hir::Expr::literal).unwrap_or(f64::NAN)
         };
         let mut reader = Reader {
-            names,
-            imports: &mut imports,
-            overwrites: overwrites(link),
+            names: Names::new(db, root),
+            imports: self,
+            origin: Origin::Import(index),
+            overwrites: import.overwrites,
             time_units: time_units(db, root),
             run: (known(&specs(db, root).start), known(&specs(db, root).stop)),
             notes: Vec::new(),
             overwritten: Vec::new(),
         };
-        let mut problems = match resource::find(db, root, root, &name, FileKind::Data)
-            .map(|file| file.content(db))
-        {
-            Ok(Content::Data(bytes)) => {
-                let fault = reader.read(bytes, link, is(link, "timevarying", "true")).err();
-                let overwritten =
-                    reader.overwritten.into_iter().map(|own| (own, root, site.clone()));
-                reader.imports.overwritten.extend(overwritten);
-                let problem = |clause| {
-                    Problem::new(
-                        Code::InvalidData,
-                        site.clone(),
-                        format!("`{}` {clause}", name.trim_start_matches("r../")),
-                    )
-                };
-                let notes = reader
-                    .notes
-                    .into_iter()
-                    .map(|(clause, hint)| problem(clause).hint(hint).warning());
-                notes.chain(fault.map(problem)).collect()
-            }
-            Ok(_) => Vec::new(),
-            Err(error) => vec![crate::structure::unreadable(&error, site, &name)],
-        };
-        imports
-            .findings
-            .extend(problems.drain(..).map(|problem| problem.found_in(Anchor::file(root))));
+        let fault = reader.read(bytes, import).err();
+        let Reader { notes, overwritten, .. } = reader;
+        self.overwritten.extend(overwritten.into_iter().map(|selection| (selection, anchor)));
+        let name = resource::shown(&import.resource);
+        let problem =
+            |clause| Problem::new(Code::InvalidData, Part::Name, format!("`{name}` {clause}"));
+        let warnings = notes.into_iter().map(|(clause, hint)| problem(clause).hint(hint).warning());
+        self.findings
+            .extend(warnings.chain(fault.map(problem)).map(|problem| problem.found_in(anchor)));
     }
-    let controls = preamble.controls.iter().flat_map(|controls| controls.element().children());
-    for (nth, control) in controls.enumerate() {
-        let name = items::name(control);
-        let problem = |clause: String| {
+
+    fn add_control(&mut self, db: &dyn Db, root: File, index: usize, control: &Control) {
+        let name = &control.target;
+        let problem = |clause| {
             Problem::new(
                 Code::InvalidData,
-                Site::at("controls").child("control", nth),
+                Part::Name,
                 format!("the control for `{name}` {clause}"),
             )
         };
-        let problem = match (Names::new(db, root).find(&name), position(control)) {
-            (_, Ok(None)) => continue,
+        let problem = match (Names::new(db, root).find(name), setting(control)) {
+            (_, Ok(None)) => return,
             (Err(fault), _) => problem(format!("is passed over: {fault}"))
                 .hint("Remove it, or correct its name.")
                 .warning(),
@@ -150,11 +159,28 @@ pub fn imports(db: &dyn Db, root: File) -> Imports {
                 problem(clause).hint("Set the control again in Stella, or remove it.")
             }
             (Ok(selection), Ok(Some(replacement))) => {
-                imports.set(&selection, std::iter::repeat(replacement));
-                continue;
+                return self.set(
+                    &selection,
+                    Origin::Control(index),
+                    std::iter::repeat(replacement),
+                );
             }
         };
-        imports.findings.push(problem.found_in(Anchor::file(root)));
+        self.findings.push(problem.found_in(Anchor::file(root).inner(Sort::Control, index)));
+    }
+}
+
+/// Later imports win over earlier ones, and controls over all.
+#[salsa::tracked]
+pub fn imports(db: &dyn Db, root: File) -> Imports {
+    let mut imports = Imports::default();
+    for (index, import) in
+        header(db, root).imports.iter().enumerate().filter(|(_, import)| import.is_live())
+    {
+        imports.add_import(db, root, index, import);
+    }
+    for (index, control) in header(db, root).controls.iter().enumerate() {
+        imports.add_control(db, root, index, control);
     }
     for &file in project(db, root).files.iter().filter(|&&file| file != root) {
         imports.findings.extend(unread_in_module(db, file));
@@ -163,89 +189,61 @@ pub fn imports(db: &dyn Db, root: File) -> Imports {
 }
 
 /// The value or the table that a control is set to. The error is a clause about the control.
-fn position(control: Element<'_>) -> Result<Option<Replacement>, String> {
-    if let Some(text) = control.attribute("value").filter(|text| !text.trim().is_empty()) {
+fn setting(control: &Control) -> Result<Option<Replacement>, String> {
+    if let Some(text) = &control.value {
         let value = text
             .trim()
             .parse()
             .map_err(|_| format!("is set to `{text}`, which is not a number"))?;
         return Ok(Some(Replacement::Constant(Number(value))));
     }
-    let table = |gf| items::table(gf).map_err(|_| "has a faulty graphical function".to_owned());
-    Ok(control.child("gf").map(table).transpose()?.map(|table| Replacement::Table(Arc::new(table))))
+    let Some(graph) = &control.graph else { return Ok(None) };
+    let table = graph.table().map_err(|_| "has a faulty graphical function")?;
+    Ok(Some(Replacement::Table(Arc::new(table))))
 }
 
 /// A module's file has imports and controls for running it alone. Only the main model's count.
 fn unread_in_module(db: &dyn Db, file: File) -> Option<Finding> {
-    let has_controls =
-        |controls: &stockflow_syntax::xml::Subtree| controls.element().children().next().is_some();
-    let (site, what) = match live_links(db, file).next() {
-        Some((nth, _)) => (Site::at("data").child("import", nth).attribute("resource"), "imports"),
-        None if preamble(db, file).controls.as_ref().is_some_and(has_controls) => {
-            (Site::at("controls"), "controls")
+    let header = header(db, file);
+    let (anchor, what) = match header.imports.iter().position(Import::is_live) {
+        Some(index) => (Anchor::file(file).inner(Sort::Import, index), "imports"),
+        None if !header.controls.is_empty() => {
+            (Anchor::file(file).inner(Sort::Control, 0), "controls")
         }
         None => return None,
     };
     let name = file.path(db).file_name().unwrap_or_default().to_string_lossy();
     let message =
         format!("the {what} of `{name}` are passed over, since only the main model's count");
-    let problem = Problem::new(Code::InvalidData, site, message);
-    Some(
-        problem
-            .hint("Repeat them in the main model, with the module's name before each variable's.")
-            .warning()
-            .found_in(Anchor::file(file)),
-    )
+    let hint = "Repeat them in the main model, with the module's name before each variable's.";
+    Some(Problem::new(Code::InvalidData, Part::Name, message).hint(hint).warning().found_in(anchor))
 }
 
-/// The imports that a run reads, each with its place among all of them.
-fn live_links(db: &dyn Db, file: File) -> impl Iterator<Item = (usize, Element<'_>)> {
-    let links =
-        preamble(db, file).data.iter().flat_map(|data| data.element().children_named("import"));
-    // What Stella imports by hand and overwrites with is in the equations already.
-    let is_spent = |link| is(link, "frequency", "on_demand") && overwrites(link);
-    links
-        .enumerate()
-        .filter(move |&(_, link)| link.flag("enabled") != Some(false) && !is_spent(link))
-}
-
-fn overwrites(link: Element<'_>) -> bool {
-    !is(link, "timevarying", "true") && !is(link, "overwrite", "false")
-}
-
-fn is(link: Element<'_>, attribute: &str, value: &str) -> bool {
-    link.attribute(attribute).is_some_and(|own| own.eq_ignore_ascii_case(value))
-}
-
-fn is_horizontal(link: Element<'_>) -> bool {
-    is(link, "orientation", "horizontal")
-}
-
-fn sheet(names: Names<'_>, bytes: &[u8], link: Element<'_>) -> Result<Sheet, String> {
+fn sheet(names: Names<'_>, bytes: &[u8], import: &Import) -> Result<Sheet, String> {
     let is_name = |heading: &str| !heading.is_empty() && find(names, heading).is_ok();
-    let resource = link.attribute("resource").unwrap_or_default();
-    let worksheet = link.attribute("worksheet").filter(|name| !name.is_empty());
-    Sheet::read(bytes, &resource, worksheet.as_deref(), is_horizontal(link), &is_name)
+    Sheet::read(
+        bytes,
+        &import.resource,
+        import.worksheet.as_deref(),
+        import.is_horizontal,
+        &is_name,
+    )
 }
 
 /// Each heading that names a variable, after its file, in all the data that the model links to.
 pub fn headings(db: &dyn Db, root: File) -> Vec<(String, String)> {
-    let links =
-        preamble(db, root).data.iter().flat_map(|data| data.element().children_named("import"));
-    let of_link = |link: Element<'_>| {
-        let (names, name) = (Names::new(db, root), link.attribute("resource")?);
-        let file = resource::find(db, root, root, &name, FileKind::Data).ok()?;
-        let Content::Data(bytes) = file.content(db) else { return None };
-        let headings =
-            sheet(names, bytes, link).ok()?.columns.into_iter().map(|column| column.heading);
-        let name = name.trim_start_matches("r../").to_owned();
-        Some(
-            headings
-                .filter(move |heading| find(names, heading).is_ok())
-                .map(move |heading| (name.clone(), heading.to_string())),
-        )
-    };
-    links.filter_map(of_link).flatten().collect()
+    let mut all = Vec::new();
+    for import in &header(db, root).imports {
+        let names = Names::new(db, root);
+        let file = resource::find(db, root, root, &import.resource, FileKind::Data);
+        let Ok(Content::Data(bytes)) = file.map(|file| file.content(db)) else { continue };
+        let columns = sheet(names, bytes, import).map_or(Vec::new(), |sheet| sheet.columns);
+        let named = columns.into_iter().filter(|column| find(names, &column.heading).is_ok());
+        all.extend(
+            named.map(|column| (resource::shown(&import.resource).to_owned(), column.heading)),
+        );
+    }
+    all
 }
 
 /// A heading may end in a colon and a letter, which says how its series is read.

@@ -1,18 +1,19 @@
 //! Turns the columns of one file into replacements, and notes whatever it passes over.
 
-use super::sheet::{Column, Sheet};
-use super::{Imports, Reading, Replacement, find, is_horizontal, sheet};
-use crate::items::Kind;
+use super::{Imports, Origin, Reading, Replacement, find, sheet};
 use crate::{Interpolation, Names, Selection, Table, VariableId};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use stockflow_syntax::xml::Element;
+use stockflow_formats::sheet::{Column, Sheet};
+use stockflow_items::Import;
+use stockflow_items::Kind;
 use stockflow_syntax::{Key, Number};
 
 /// Errors and notes are clauses about the file.
 pub(super) struct Reader<'a> {
     pub names: Names<'a>,
     pub imports: &'a mut Imports,
+    pub origin: Origin,
     pub overwrites: bool,
     pub time_units: &'a str,
     /// The run's start and stop times, as far as they are known.
@@ -24,19 +25,15 @@ pub(super) struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub(super) fn read(
-        &mut self,
-        bytes: &[u8],
-        link: Element<'_>,
-        varies: bool,
-    ) -> Result<(), String> {
+    pub(super) fn read(&mut self, bytes: &[u8], link: &Import) -> Result<(), String> {
         let names = self.names;
+        let varies = link.varies_in_time;
         let is_name = |heading: &str| !heading.is_empty() && find(names, heading).is_ok();
         let sheet = sheet(names, bytes, link)?;
         let is_used = |column: &&Column| !column.heading.is_empty() || column.values().count() > 0;
         let mut columns: Vec<&Column> = sheet.columns.iter().filter(is_used).collect();
         if !sheet.has_heading(&is_name) {
-            let place = if is_horizontal(link) { "column" } else { "row" };
+            let place = if link.is_horizontal { "column" } else { "row" };
             return Err(format!("has no variable of this model in its first {place}"));
         }
         let times = (varies && !columns.is_empty()).then(|| columns.remove(0));
@@ -213,7 +210,11 @@ impl Reader<'_> {
         if !points.is_empty() {
             let (xs, ys) = points.into_iter().unzip();
             let table = Arc::new(Table::new(xs, ys, interpolation)?);
-            self.imports.set(selection, std::iter::repeat(Replacement::Series(table, reading)));
+            self.imports.set(
+                selection,
+                self.origin,
+                std::iter::repeat(Replacement::Series(table, reading)),
+            );
         }
         Ok(())
     }
@@ -235,6 +236,7 @@ impl Reader<'_> {
         {
             self.imports.set(
                 selection,
+                self.origin,
                 values.chunks(given / wanted).map(|ys| Replacement::Points(ys.to_vec())),
             );
             return Ok(());
@@ -258,7 +260,7 @@ impl Reader<'_> {
         let replacement =
             if self.overwrites { Replacement::Overwrite } else { Replacement::Constant };
         let given_to = Selection { variable: selection.variable, elements };
-        self.imports.set(&given_to, values.into_iter().map(replacement));
+        self.imports.set(&given_to, self.origin, values.into_iter().map(replacement));
         self.overwritten.extend(self.overwrites.then_some(given_to));
         if given != wanted {
             let clause =

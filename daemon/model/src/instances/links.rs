@@ -3,11 +3,12 @@
 use super::{Assembly, Instance, InstanceId, VariableId};
 use crate::db::{Db, File};
 use crate::diagnostic::{Code, Problem};
-use crate::items::{Connect, Module};
-use crate::structure::module_site;
+use stockflow_items::{Link, Module, Part, Sort};
+
 use crate::{Environment, environment};
 use stockflow_syntax::{Key, Path};
 
+/// One end of a link: `None` without its module, else its variable if there is one.
 type End = Option<Option<VariableId>>;
 
 impl<'db> Assembly<'db> {
@@ -22,7 +23,7 @@ impl<'db> Assembly<'db> {
             }
         }
         // A module file that is opened alone has links to modules that only the whole model has.
-        let is_part = root.is_module_file(db);
+        let is_part = crate::header(db, root).is_module;
         for parent in (0..count).filter(|_| !is_part) {
             self.report_stranded_inputs(db, parent);
         }
@@ -36,37 +37,42 @@ impl<'db> Assembly<'db> {
         nth: usize,
         module: &Module,
     ) {
-        let Some(inner) = self.instances[parent as usize].modules[nth] else { return };
-        if module.is_arrayed {
-            let message = "an arrayed module is not supported";
-            let problem = Problem::new(Code::UnsupportedFeature, module_site(nth), message)
-                .hint("Give the dimensions to the module's variables instead.");
-            self.findings
-                .push(problem.found_in(self.instances[parent as usize].anchor).about(&module.name));
+        let anchor = self.instances[parent as usize].anchor.inner(Sort::Module, nth);
+        let finding = |problem: Problem| problem.found_in(anchor).about(&module.name);
+        if module.is_arrayed && self.instances[parent as usize].modules[nth].is_some() {
+            let problem = Problem::new(
+                Code::UnsupportedFeature,
+                Part::Name,
+                "an arrayed module is not supported",
+            );
+            self.findings.push(finding(
+                problem.hint("Give the dimensions to the module's variables instead."),
+            ));
         }
-        for (at, connect) in module.connects.iter().enumerate() {
-            let ends = self.ends(db, connect, parent, inner);
+        for (link, index) in module.links.iter().zip(0..).filter(|(link, _)| !link.is_restatement) {
             // Stella ignores a link to a module that is no longer there.
-            let (Some(to), Some(from)) = ends else { continue };
-            let site = |attribute| module_site(nth).child("connect", at).attribute(attribute);
-            let missing = |attribute, path: &Path| {
-                Problem::new(
-                    Code::BrokenModuleLink,
-                    site(attribute),
-                    format!("this link is ignored, since there is no variable `{path}`"),
-                )
+            let Some([Some(input), Some(source)]) = self.link_ends(db, parent, nth, link) else {
+                continue;
             };
-            let problem = match (to, from) {
-                (None, _) => missing("to", &connect.to),
-                (_, None) => missing("from", &connect.from),
-                (Some(to), Some(from)) if to == from => continue,
-                (Some(to), Some(from)) => match self.add_link(environment, to, from) {
+            let missing = |part: Part, name: &str| {
+                let message = format!(
+                    "this link is ignored, since there is no variable `{}`",
+                    Path::new(name)
+                );
+                Problem::new(Code::BrokenModuleLink, part, message)
+            };
+            let problem = match (input, source) {
+                (None, _) => missing(Part::LinkInput(index), &link.input),
+                (_, None) => missing(Part::LinkSource(index), &link.source),
+                (Some(input), Some(source)) if input == source => continue,
+                (Some(input), Some(source)) => match self.add_link(environment, input, source) {
                     Ok(()) => continue,
-                    Err((code, message)) => Problem::new(code, site("to"), message).error(),
+                    Err((code, message)) => {
+                        Problem::new(code, Part::LinkInput(index), message).error()
+                    }
                 },
             };
-            self.findings
-                .push(problem.found_in(self.instances[parent as usize].anchor).about(&module.name));
+            self.findings.push(finding(problem));
         }
     }
 
@@ -75,24 +81,31 @@ impl<'db> Assembly<'db> {
         let Instance { model, anchor, .. } = self.instances[parent as usize];
         for (nth, module) in model.modules(db).iter().enumerate() {
             let Some(inner) = self.instances[parent as usize].modules[nth] else { continue };
-            for (at, connect) in module.connects.iter().enumerate() {
-                let ends = self.ends(db, connect, parent, inner);
-                let (attribute, path, input) = match ends {
-                    (Some(input), None) => ("from", &connect.from, input),
-                    (None, _) => {
-                        let namesake = self.local(inner, connect.to.name());
-                        ("to", &connect.to, namesake.filter(|&id| self.signature(id).is_input))
+            for (link, index) in
+                module.links.iter().zip(0..).filter(|(link, _)| !link.is_restatement)
+            {
+                let (part, name, input) = match self.link_ends(db, parent, nth, link) {
+                    Some([Some(input), None]) => (Part::LinkSource(index), &link.source, input),
+                    Some([None, _]) => {
+                        let namesake = self.local(inner, Path::new(&link.input).name());
+                        (
+                            Part::LinkInput(index),
+                            &link.input,
+                            namesake.filter(|&id| self.signature(id).is_input),
+                        )
                     }
                     _ => continue,
                 };
                 if let Some(input) = input.filter(|&input| self.link(input).is_none()) {
-                    let input = self.label(input);
                     let message = format!(
-                        "`{input}` has no source, since `{path}` is in a module that is not there"
+                        "`{}` has no source, since `{}` is in a module that is not there",
+                        self.label(input),
+                        Path::new(name)
                     );
-                    let site = module_site(nth).child("connect", at).attribute(attribute);
-                    let problem = Problem::new(Code::BrokenModuleLink, site, message);
-                    self.findings.push(problem.found_in(anchor).about(&module.name));
+                    let problem = Problem::new(Code::BrokenModuleLink, part, message);
+                    self.findings.push(
+                        problem.found_in(anchor.inner(Sort::Module, nth)).about(&module.name),
+                    );
                 }
             }
         }
@@ -130,19 +143,24 @@ impl<'db> Assembly<'db> {
         }
     }
 
-    /// Its input's end, then its source's.
-    fn ends(
+    /// The input and the source of a link under the nth module of `parent`, unless that has no instance.
+    pub fn link_ends(
         &self,
         db: &'db dyn Db,
-        connect: &Connect,
         parent: InstanceId,
-        inner: InstanceId,
-    ) -> (End, End) {
-        (self.end(db, &connect.to, parent, inner), self.end(db, &connect.from, parent, parent))
+        nth: usize,
+        link: &Link,
+    ) -> Option<[End; 2]> {
+        let inner = self.instances[parent as usize].modules.get(nth).copied()??;
+        let home = if link.is_restatement { parent } else { inner };
+        Some([
+            self.end(db, &Path::new(&link.input), parent, home),
+            self.end(db, &Path::new(&link.source), parent, parent),
+        ])
     }
 
-    /// One end of a link that is written in `parent`: `None` without its module, else its variable.
-    pub fn end(&self, db: &'db dyn Db, path: &Path, parent: InstanceId, bare: InstanceId) -> End {
+    /// The link is written in `parent`, and a name without a module is looked up in `bare`.
+    fn end(&self, db: &'db dyn Db, path: &Path, parent: InstanceId, bare: InstanceId) -> End {
         let instance = match path.qualifiers() {
             [] => bare,
             // `.x` is in the top model, and a file that can run alone is the top of its own models.

@@ -6,13 +6,13 @@ mod links;
 
 use crate::db::{Db, File};
 use crate::diagnostic::{Anchor, Code, Finding, Problem};
-use crate::items::{Behavior, Module};
 use crate::scope::{Scope, Signature, scope};
-use crate::structure::{Model, module_site, project};
+use crate::structure::{Model, project};
 use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 use std::ops::Range;
 use std::sync::Arc;
+use stockflow_items::{Behavior, Module, Part, Sort};
 use stockflow_syntax::{Key, Path, display_name, limits};
 
 pub type InstanceId = u32;
@@ -101,14 +101,19 @@ impl<'db> Assembly<'db> {
         self.instances.iter().position(|instance| instance.model == model).map(|at| at as u32)
     }
 
-    /// A variable's element, with its place in its file.
-    pub fn element(
+    /// The item that declares a variable.
+    pub fn anchor(&self, variable: VariableId) -> Anchor {
+        let instance = self.instance_of(variable);
+        instance.anchor.inner(Sort::Variable, (variable - instance.variables.start) as usize)
+    }
+
+    /// It spares checking the whole model, as [`crate::Flat`] does, for the sake of one variable.
+    pub fn definition(
         &self,
         db: &'db dyn Db,
         variable: VariableId,
-    ) -> Option<stockflow_syntax::xml::Element<'db>> {
-        let instance = self.instance_of(variable);
-        instance.model.variable_in_file(db, variable - instance.variables.start)
+    ) -> &'db stockflow_items::Definition {
+        &self.instance_of(variable).model.definitions(db)[self.anchor(variable).item.index]
     }
 
     /// A variable's name as results and messages show it.
@@ -155,10 +160,7 @@ impl<'db> Assembly<'db> {
 
     /// Places a problem in a variable.
     pub(crate) fn finding(&self, variable: VariableId, problem: Problem) -> Finding {
-        let instance = self.instance_of(variable);
-        let anchor =
-            Anchor { variable: Some(variable - instance.variables.start), ..instance.anchor };
-        problem.found_in(anchor).about(&self.signature(variable).name)
+        problem.found_in(self.anchor(variable)).about(&self.signature(variable).name)
     }
 
     /// An instance and those around it, outwards.
@@ -226,8 +228,8 @@ impl<'db> Assembly<'db> {
             self.named.entry(module.key.clone()).or_insert(id);
             return Some(id);
         };
-        let finding = Problem::new(code, module_site(nth), message)
-            .found_in(self.instances[parent as usize].anchor);
+        let finding = Problem::new(code, Part::Name, message)
+            .found_in(self.instances[parent as usize].anchor.inner(Sort::Module, nth));
         self.findings.push(finding.about(&module.name));
         None
     }

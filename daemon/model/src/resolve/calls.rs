@@ -1,13 +1,14 @@
 //! Calls of macros, builtins and graphical functions.
 
-use super::subscripts::{Bare, has_wildcard};
-use super::{Resolver, builtin, problem};
+use super::subscripts::Bare;
+use super::{Meaning, Resolver, builtin};
 use crate::builtins::{Builtin, Lowering, Primitive, Role};
 use crate::diagnostic::{Code, Vocabulary};
 use crate::hir::{self, Term};
-use crate::items::Store;
+use crate::mentions;
 use crate::scope::Signature;
 use crate::{DimensionId, builtins};
+use stockflow_items::Store;
 use stockflow_syntax::equation::{Call, Expr, ExprKind};
 use stockflow_syntax::{Key, Number, Path, TextRange};
 
@@ -18,6 +19,7 @@ impl Resolver<'_> {
         let outer = self.subscripting.take();
         let term = self.function(function, arguments, *function_range, range).or_else(|| {
             let (path, signature) = self.variable(function).filter(|(_, found)| found.has_table)?;
+            self.record_variable(&path, *function_range, mentions::Role::Call);
             if arguments.len() != 1 {
                 return Some(self.wrong_count(*function_range, (1, 1), arguments, "table(x)"));
             }
@@ -30,8 +32,20 @@ impl Resolver<'_> {
         });
         let term = term.unwrap_or_else(|| {
             let message = format!("there is no function `{}`", self.source(*function_range));
-            let problem = problem(Code::UnknownFunction, *function_range, message);
-            self.report(match self.variable(function) {
+            let problem = self.problem(Code::UnknownFunction, *function_range, message);
+            let variable = self.variable(function);
+            match &variable {
+                Some((path, _)) => {
+                    self.record_variable(path, *function_range, mentions::Role::Call)
+                }
+                None => self.record_qualified(
+                    *function_range,
+                    Meaning::Unknown(function.name().clone()),
+                    mentions::Role::Call,
+                    Some(Meaning::Module),
+                ),
+            }
+            self.report(match variable {
                 Some(_) => problem
                     .hint("That is a variable. To multiply by it, write `*` before the bracket."),
                 None => problem.suggest(function.name(), Vocabulary::Functions),
@@ -55,7 +69,9 @@ impl Resolver<'_> {
             self.environment.macros.iter().zip(0..).filter(|(head, _)| head.key == *path.name());
         let best = named
             .min_by_key(|(head, _)| (!fits(head.arity), head.file != self.model.file(self.db)));
+        let role = if name == whole { self.role() } else { mentions::Role::Call };
         if let Some((head, nth)) = best {
+            self.record_qualified(name, Meaning::Macro(head.key.clone()), role, None);
             return Some(match fits(head.arity) {
                 true => {
                     Term::Macro(nth, arguments.iter().map(|argument| self.expr(argument)).collect())
@@ -65,10 +81,11 @@ impl Resolver<'_> {
         }
         // Without brackets, a word such as `gamma` is more likely a missing variable than a call.
         let builtin = builtin(path).filter(|builtin| name != whole || builtin.arity().0 == 0)?;
+        self.record_qualified(name, Meaning::Builtin(builtin), role, None);
         Some(if matches!(builtin.entry.lowering, Lowering::Undefined) {
             let message =
                 format!("`{}` is not supported: no definition of it is published", builtin.name);
-            self.report(problem(Code::UnsupportedFeature, name, message));
+            self.report(self.problem(Code::UnsupportedFeature, name, message));
             self.unresolved(arguments)
         } else if fits(builtin.arity()) {
             self.builtin_call(builtin, arguments, whole)
@@ -93,7 +110,7 @@ impl Resolver<'_> {
         let message =
             format!("`{}` takes {wanted} {noun}, but has {}", self.source(name), given.len());
         self.report(
-            problem(Code::WrongArgumentCount, name, message).hint(format!("Write `{usage}`.")),
+            self.problem(Code::WrongArgumentCount, name, message).hint(format!("Write `{usage}`.")),
         );
         self.unresolved(given)
     }
@@ -120,6 +137,7 @@ impl Resolver<'_> {
         if primitive(Primitive::Size)
             && let Some(id) = self.dimension_named(&arguments[0])
         {
+            self.record_dimension(id, arguments[0].range, mentions::Role::Value);
             return Term::Number(Number(self.environment[id].len.into()));
         }
         // `MAX(a, b)` works element by element, while `MAX(a)` reduces.
@@ -152,7 +170,13 @@ impl Resolver<'_> {
                     Role::Dimension => {
                         over = self.dimension_named(argument);
                         match over {
-                            Some(_) => self.expr(argument),
+                            Some(id) => {
+                                self.record_dimension(id, argument.range, mentions::Role::Value);
+                                hir::Expr {
+                                    term: self.position(id, argument.range),
+                                    range: argument.range,
+                                }
+                            }
                             None => self.needs(argument, builtin, "a dimension"),
                         }
                     }
@@ -168,7 +192,9 @@ impl Resolver<'_> {
             let name = builtin.name;
             let message = format!("`{name}` takes an array or at least 2 values, but has 1 value");
             let hint = format!("Write `{name}(a, b)`, or `{name}(array[*])`.");
-            self.report(problem(Code::WrongArgumentCount, range, message).hint(hint).warning());
+            self.report(
+                self.problem(Code::WrongArgumentCount, range, message).hint(hint).warning(),
+            );
         }
         let axes = |argument: &hir::Expr| match &argument.term {
             Term::Array(axes, _) => Some(axes.iter().map(|axis| axis.len).collect::<Vec<_>>()),
@@ -188,7 +214,7 @@ impl Resolver<'_> {
             return Term::Builtin(builtin, resolved);
         };
         self.report(
-            problem(Code::InvalidArgument, range, format!("`{}` {fault}", builtin.name))
+            self.problem(Code::InvalidArgument, range, format!("`{}` {fault}", builtin.name))
                 .hint(format!("Write `{builtin}`.")),
         );
         Term::List(resolved)
@@ -210,7 +236,7 @@ impl Resolver<'_> {
                 range: argument.range,
             };
         }
-        let bare = if has_wildcard(argument) { Bare::BindAll } else { Bare::Free(over) };
+        let bare = if self.has_wildcard(argument) { Bare::BindAll } else { Bare::Free(over) };
         self.array(argument, bare)
     }
 
@@ -239,7 +265,7 @@ impl Resolver<'_> {
     fn needs(&mut self, argument: &Expr, builtin: &Builtin, what: &str) -> hir::Expr {
         let message = format!("`{}` needs {what} here", builtin.name);
         self.report(
-            problem(Code::InvalidArgument, argument.range, message)
+            self.problem(Code::InvalidArgument, argument.range, message)
                 .hint(format!("Write `{builtin}`.")),
         );
         hir::Expr { term: self.unresolved(std::slice::from_ref(argument)), range: argument.range }

@@ -2,18 +2,22 @@
 
 mod calls;
 mod fold;
+mod record;
 mod subscripts;
 
+pub(crate) use record::{Meaning, Recorded, name_parts};
+
 use crate::db::Db;
-use crate::diagnostic::{Code, Problem, Site, Vocabulary};
+use crate::diagnostic::{Code, Problem, Vocabulary};
 use crate::hir::{self, Index, Term};
-use crate::items::{Equation, Kind};
 use crate::scope::Signature;
 use crate::structure::Model;
 use crate::{Cover, DimensionId, Environment, builtins};
 use smallvec::SmallVec;
-use stockflow_syntax::equation::{BinaryOp, Expr, ExprKind, Subscript};
-use stockflow_syntax::{Number, Path, TextRange, recurse};
+use smol_str::SmolStr;
+use stockflow_items::{Kind, Part};
+use stockflow_syntax::equation::{self, BinaryOp, Expr, ExprKind, Subscript};
+use stockflow_syntax::{Key, Number, Path, SyntaxError, TextRange, TextSize, recurse, span};
 use subscripts::{Bare, Frame};
 
 pub(crate) struct Resolver<'a> {
@@ -31,9 +35,22 @@ pub(crate) struct Resolver<'a> {
     subscripting: Option<DimensionId>,
     /// The dimension in which the current comparison counts the positions of subranges.
     counting_in: Option<DimensionId>,
-    /// The text of the current equation.
-    text: smol_str::SmolStr,
+    /// The current equation: its field and its text.
+    part: Part,
+    text: SmolStr,
+    /// An array with faulty dimensions was read. That is reported at the array, and its subscripts were passed over.
+    met_faulty_array: bool,
     pub problems: Vec<Problem>,
+    mentions: Vec<Recorded>,
+}
+
+/// An equation that holds something.
+pub(crate) struct Parsed {
+    part: Part,
+    text: SmolStr,
+    pub expr: Expr,
+    errors: Vec<SyntaxError>,
+    garbled: Vec<TextRange>,
 }
 
 impl<'a> Resolver<'a> {
@@ -53,57 +70,95 @@ impl<'a> Resolver<'a> {
             next_axis: 0,
             subscripting: None,
             counting_in: None,
-            text: smol_str::SmolStr::default(),
+            part: Part::Name,
+            text: SmolStr::default(),
+            met_faulty_array: false,
             problems: Vec::new(),
+            mentions: Vec::new(),
         }
     }
 
-    /// Resolves `expr`, a part or all of `equation`. `holds_list` admits a conveyor's initial contents.
+    /// `None` if the text holds only space and comments.
+    pub(crate) fn parse(&self, part: Part, text: &SmolStr) -> Option<Parsed> {
+        let whole = |kind| {
+            let expr = Expr { kind, range: span(0, text.len()) };
+            Some(Parsed { part, text: text.clone(), expr, errors: Vec::new(), garbled: Vec::new() })
+        };
+        if let Some(value) = equation::plain_number(text) {
+            return whole(ExprKind::Number(Number(value)));
+        }
+        let tree = equation::parse(text, self.environment.dialect);
+        // A macro's result is often a variable's name with bare spaces in it.
+        if !tree.errors.is_empty()
+            && self.own.is_some_and(|variable| variable.kind == Kind::MacroResult)
+            && text.chars().all(|c| c.is_alphanumeric() || c.is_whitespace() || "_\\".contains(c))
+        {
+            let words = stockflow_syntax::trimmed(text, 0..text.len());
+            let mut parsed = whole(ExprKind::Name(Key::new(text).into()))?;
+            parsed.expr.range = span(words.start, words.end);
+            return Some(parsed);
+        }
+        Some(Parsed {
+            part,
+            text: text.clone(),
+            expr: tree.expr()?,
+            errors: tree.errors,
+            garbled: tree.garbled,
+        })
+    }
+
+    /// Resolves `expr`, a part or all of an equation. `holds_list` admits a conveyor's initial contents.
     pub(crate) fn equation(
         &mut self,
-        equation: &Equation,
+        parsed: &Parsed,
         expr: &Expr,
         cover: Cover,
         holds_list: bool,
     ) -> hir::Expr {
+        if let Some(value) = expr.literal().filter(|_| parsed.errors.is_empty()) {
+            return hir::Expr { term: Term::Number(Number(value)), range: expr.range };
+        }
+        self.enter(parsed, cover);
         let first_problem = self.problems.len();
-        let term = if let Some(error) = &equation.parsed.error {
-            self.expr_for_reads(equation, expr, cover, first_problem, error)
-        } else if let Some(value) = expr.literal() {
-            Term::Number(Number(value))
-        } else {
-            self.enter(equation, cover);
-            match &expr.kind {
-                ExprKind::List(items) if holds_list => {
-                    Term::List(items.iter().map(|item| self.expr(item)).collect())
-                }
-                _ if holds_list => self.array(expr, Bare::BindAll).term,
-                _ => self.expr(expr).term,
+        let first_mention = self.mentions.len();
+        let term = match &expr.kind {
+            _ if !parsed.errors.is_empty() => self.broken(parsed, expr),
+            ExprKind::List(items) if holds_list => {
+                Term::List(items.iter().map(|item| self.expr(item)).collect())
             }
+            _ if holds_list => self.array(expr, Bare::BindAll).term,
+            _ => self.expr(expr).term,
         };
-        self.problems[first_problem..]
-            .iter_mut()
-            .for_each(|problem| problem.place_in(equation.site()));
+        if self.problems.len() > first_problem || std::mem::take(&mut self.met_faulty_array) {
+            self.record_rest(expr, first_mention);
+        }
         hir::Expr { term, range: expr.range }
     }
 
-    /// A broken equation gives one error, but the names in it still count as used.
-    fn expr_for_reads(
-        &mut self,
-        equation: &Equation,
-        expr: &Expr,
-        cover: Cover,
-        first_problem: usize,
-        error: &stockflow_syntax::SyntaxError,
-    ) -> Term {
-        self.enter(equation, cover);
-        let partial = self.expr(expr);
-        self.problems.truncate(first_problem);
-        self.report(problem(Code::EquationSyntax, error.range, &error.message).hint(error.hint));
-        Term::List(vec![partial, hir::Expr { term: Term::Invalid, range: error.range }])
+    /// For an equation that is put to no use, but whose names still mean something.
+    pub(crate) fn only_record(&mut self, parsed: &Parsed) {
+        self.enter(parsed, Cover::All);
+        self.record_rest(&parsed.expr, self.mentions.len());
     }
 
-    fn enter(&mut self, equation: &Equation, cover: Cover) {
+    /// A broken equation's names still count as used, and those that mean nothing are still reported.
+    fn broken(&mut self, parsed: &Parsed, expr: &Expr) -> Term {
+        let first_problem = self.problems.len();
+        let partial = self.expr(expr);
+        let is_garbled =
+            |name: TextRange| parsed.garbled.iter().any(|stretch| stretch.contains_range(name));
+        let mut others = self.problems.split_off(first_problem);
+        others.retain(|problem| problem.unknown_name().is_some_and(|name| !is_garbled(name)));
+        for error in &parsed.errors {
+            self.report(
+                self.problem(Code::EquationSyntax, error.range, &error.message).hint(error.hint),
+            );
+        }
+        self.problems.append(&mut others);
+        Term::List(vec![partial, hir::Expr { term: Term::Invalid, range: expr.range }])
+    }
+
+    fn enter(&mut self, parsed: &Parsed, cover: Cover) {
         let dimensions = self.own.map_or(&[][..], |own| &own.dimensions);
         let fixed = match cover {
             Cover::All => SmallVec::new(),
@@ -116,7 +171,8 @@ impl<'a> Resolver<'a> {
         };
         self.context = dimensions.iter().enumerate().map(axis).collect();
         self.next_axis = dimensions.len() as u32;
-        self.text = equation.text.clone();
+        self.part = parsed.part;
+        self.text = parsed.text.clone();
     }
 
     fn expr(&mut self, expr: &Expr) -> hir::Expr {
@@ -150,35 +206,54 @@ impl<'a> Resolver<'a> {
             ExprKind::List(items) => {
                 let message = format!("this is a list of {} values", items.len());
                 let hint = "Write decimals with a point. A list needs one value for each element of an array.";
-                self.report(problem(Code::EquationSyntax, expr.range, message).hint(hint))
+                self.report(self.problem(Code::EquationSyntax, expr.range, message).hint(hint))
             }
-            ExprKind::Missing => Term::Invalid,
+            ExprKind::Broken(parts) => {
+                Term::List(parts.iter().map(|part| self.expr(part)).collect())
+            }
         }
     }
 
     fn name(&mut self, path: &Path, range: TextRange) -> Term {
+        let role = self.role();
         if let Some(position) = self.element(path) {
+            self.record_qualified(
+                range,
+                Meaning::Element(path.name().clone()),
+                role,
+                Some(Meaning::Dimension),
+            );
             return Term::Number(Number(hir::ordinal(position)));
-        } else if let Some(id) =
-            self.subscripting.and_then(|_| self.environment.dimension(&path.joined()))
-            && self.context.iter().any(|&(own, _)| own == id)
-        {
-            // In a subscript, the equation's own dimension hides a variable of its name.
+        } else if let Some(id) = self.dimension_as_value(path) {
+            self.record_dimension(id, range, role);
             return self.position(id, range);
         } else if let Some((path, signature)) = self.variable(path) {
+            self.record_variable(&path, range, role);
             return self.value(path, signature, None, false, range);
-        }
-        let name = path.joined();
-        if let Some(id) = self.environment.dimension(&name) {
-            return self.position(id, range);
-        } else if let Some(stem) = name.as_str().strip_suffix('\'')
+        } else if let Some(stem) = path.joined().as_str().strip_suffix('\'')
             && let Some((path, signature)) = self.variable(&Path::new(stem))
         {
+            self.record_variable(
+                &path,
+                TextRange::new(range.start(), range.end() - TextSize::of('\'')),
+                role,
+            );
             return self.value(path, signature, None, true, range);
         } else if let Some(term) = self.function(path, &[], range, range) {
             return term;
         }
         self.undefined(path, range)
+    }
+
+    /// A variable hides a dimension of its name, except that in a subscript the equation's own dimension hides the variable.
+    fn dimension_as_value(&self, path: &Path) -> Option<DimensionId> {
+        if self.environment.dimensions.is_empty() {
+            return None;
+        }
+        let id = self.environment.dimension(&path.joined())?;
+        let is_own = self.subscripting.is_some()
+            && self.context.iter().any(|&(dimension, _)| dimension == id);
+        (is_own || self.variable(path).is_none()).then_some(id)
     }
 
     /// An element of the dimension being subscripted, which hides a variable, or `Dimension.element`.
@@ -220,7 +295,11 @@ impl<'a> Resolver<'a> {
             _ => (inner, None),
         };
         let Some(path) = base.name() else { return self.inside_container(expr.range) };
-        match self.variable(path) {
+        let found = self.variable(path);
+        if let Some((path, _)) = &found {
+            self.record_variable(path, base.range, self.role());
+        }
+        match found {
             Some((path, signature)) if as_table => {
                 self.read(path, signature, subscripts, transposed, expr.range)
             }
@@ -245,7 +324,7 @@ impl<'a> Resolver<'a> {
             let message =
                 format!("`{}` is a graphical function, so it needs an input", self.source(range));
             return self.report(
-                problem(Code::WrongArgumentCount, range, message)
+                self.problem(Code::WrongArgumentCount, range, message)
                     .hint("Call it, as in `table(x)`."),
             );
         }
@@ -254,10 +333,16 @@ impl<'a> Resolver<'a> {
 
     fn inside_container(&mut self, range: TextRange) -> Term {
         let message = "reading single items of a conveyor, a queue or a table is not supported";
-        self.report(problem(Code::UnsupportedFeature, range, message))
+        self.report(self.problem(Code::UnsupportedFeature, range, message))
     }
 
     fn undefined(&mut self, path: &Path, range: TextRange) -> Term {
+        self.record_qualified(
+            range,
+            Meaning::Unknown(path.name().clone()),
+            self.role(),
+            Some(Meaning::Module),
+        );
         let spelling = self.source(range);
         let (code, message, vocabulary) = match self.subscripting {
             Some(id) if !self.environment[id].elements.is_empty() => {
@@ -274,7 +359,7 @@ impl<'a> Resolver<'a> {
                 (code, format!("there is no variable `{spelling}`"), Vocabulary::Variables)
             }
         };
-        self.report(problem(code, range, message).suggest(path.name(), vocabulary))
+        self.report(self.problem(code, range, message).suggest(path.name(), vocabulary))
     }
 
     fn source(&self, range: TextRange) -> &str {
@@ -285,10 +370,10 @@ impl<'a> Resolver<'a> {
         self.problems.push(problem);
         Term::Invalid
     }
-}
 
-fn problem(code: Code, range: TextRange, message: impl Into<String>) -> Problem {
-    Problem::new(code, Site::name().text(range), message)
+    fn problem(&self, code: Code, range: TextRange, message: impl Into<String>) -> Problem {
+        Problem::new(code, self.part.at(range), message)
+    }
 }
 
 /// Builtins may be written with the namespaces of the specification.

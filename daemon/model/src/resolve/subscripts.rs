@@ -1,9 +1,10 @@
 //! Decides which elements each use of an array means.
 
-use super::{Resolver, problem};
+use super::Resolver;
 use crate::DimensionId;
 use crate::diagnostic::{Code, Vocabulary};
 use crate::hir::{self, Axis, Index, NOWHERE, Read, Term};
+use crate::mentions::Role;
 use crate::scope::Signature;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -36,26 +37,24 @@ enum Pick {
     Range(u32, u32),
 }
 
-/// Whether an expression has `*` or a range of its own, outside any call that may consume it.
-pub(super) fn has_wildcard(expr: &Expr) -> bool {
-    expr.any(&mut |expr| match &expr.kind {
-        ExprKind::Subscripted(_, subscripts) => Some(
-            subscripts
-                .iter()
-                .any(|s| matches!(s.kind, SubscriptKind::All(_) | SubscriptKind::Range(..))),
-        ),
-        ExprKind::Call(call) if call.arguments.len() == 1 => {
-            let reduces = |b: &crate::builtins::Builtin| {
-                b.parameter(0)
-                    .is_some_and(|parameter| parameter.role == crate::builtins::Role::Array)
-            };
-            super::builtin(&call.function).is_some_and(reduces).then_some(false)
-        }
-        _ => None,
-    })
-}
-
 impl Resolver<'_> {
+    /// Whether an expression has `*` or a range of its own, outside any call that may consume it.
+    pub(super) fn has_wildcard(&self, expr: &Expr) -> bool {
+        let is_slice = |subscript: &Subscript| {
+            matches!(subscript.kind, SubscriptKind::All(_) | SubscriptKind::Range(..))
+        };
+        expr.any(&mut |expr| match &expr.kind {
+            ExprKind::Subscripted(_, subscripts) => Some(subscripts.iter().any(is_slice)),
+            ExprKind::Call(call) if call.arguments.len() == 1 => {
+                let is_macro =
+                    self.environment.macros.iter().any(|head| head.key == *call.function.name());
+                let first = super::builtin(&call.function).filter(|_| !is_macro)?.parameter(0)?;
+                (first.role == crate::builtins::Role::Array).then_some(false)
+            }
+            _ => None,
+        })
+    }
+
     /// Resolves an argument in which slices may stand.
     pub(super) fn array(&mut self, expr: &Expr, bare: Bare) -> hir::Expr {
         let outer = self.frame.replace(Frame { bare, axes: Vec::new() });
@@ -69,7 +68,7 @@ impl Resolver<'_> {
             > limits::ARRAY_ELEMENTS as f64
         {
             let message = format!("this has more than {} elements", limits::ARRAY_ELEMENTS);
-            self.report(problem(Code::LimitExceeded, expr.range, message))
+            self.report(self.problem(Code::LimitExceeded, expr.range, message))
         } else {
             Term::Array(axes, Box::new(inner))
         };
@@ -86,6 +85,7 @@ impl Resolver<'_> {
     ) -> Term {
         let dimensions = &signature.dimensions;
         if !signature.is_sound {
+            self.met_faulty_array = true;
             return Term::Invalid;
         } else if dimensions.is_empty() && subscripts.is_none() {
             return Term::Read(Read { path, indices: Box::default() });
@@ -109,7 +109,7 @@ impl Resolver<'_> {
                 }
                 _ => format!("`{name}` is {shape}, but this equation is {}", self.own_shape()),
             };
-            self.report(problem(Code::DimensionMismatch, range, message));
+            self.report(self.problem(Code::DimensionMismatch, range, message));
         }
         // A faulty use still counts as a use.
         let nowhere = || dimensions.iter().map(|_| Index::Fixed(NOWHERE)).collect();
@@ -209,10 +209,11 @@ impl Resolver<'_> {
         let range = subscript.range;
         match &subscript.kind {
             SubscriptKind::All(None) => Some(Pick::Slice(target)),
-            SubscriptKind::All(Some(name)) => {
+            SubscriptKind::All(Some((name, name_range))) => {
+                self.record(*name_range, super::Meaning::Dimension(name.joined()), Role::Subscript);
                 let id = self.environment.dimension(&name.joined());
                 if id.is_none() {
-                    let problem = problem(
+                    let problem = self.problem(
                         Code::InvalidDimension,
                         range,
                         format!("there is no dimension `{name}`"),
@@ -235,7 +236,7 @@ impl Resolver<'_> {
                     }
                     _ => {
                         let message = "a range needs two fixed elements of its dimension, in order";
-                        self.report(problem(Code::UnknownElement, range, message));
+                        self.report(self.problem(Code::UnknownElement, range, message));
                         None
                     }
                 }
@@ -255,6 +256,7 @@ impl Resolver<'_> {
                     }
                     return Some(Pick::Index(self.index(expr, target)));
                 };
+                self.record_dimension(id, expr.range, Role::Subscript);
                 self.require_kinship(id, target, range);
                 let sliced = self.frame.as_ref().is_some_and(|frame| frame.bare != Bare::Bind);
                 let index = self
@@ -286,7 +288,7 @@ impl Resolver<'_> {
             "`{own}` and `{other}` have different elements, which are paired by position here"
         );
         let hint = "Use one dimension for both, or give their elements the same names.";
-        self.report(problem(Code::DimensionMismatch, range, message).hint(hint).warning());
+        self.report(self.problem(Code::DimensionMismatch, range, message).hint(hint).warning());
     }
 
     fn foreign_element(
@@ -303,7 +305,7 @@ impl Resolver<'_> {
                 other.name,
                 own.label(position)
             );
-            self.report(problem(Code::UnknownElement, range, message).warning());
+            self.report(self.problem(Code::UnknownElement, range, message).warning());
         } else if own.is_named() {
             self.paired_by_position(id, target, range);
         }
@@ -315,7 +317,9 @@ impl Resolver<'_> {
         expr.any(&mut |part| match &part.kind {
             ExprKind::Name(path) => {
                 let element = self.qualified_element(path).map(|(id, _)| id);
-                named.extend(element.or_else(|| self.dimension_named(part)));
+                named.extend(element.or_else(|| {
+                    self.dimension_as_value(path).filter(|_| self.element(path).is_none())
+                }));
                 None
             }
             ExprKind::Subscripted(..) => Some(false),
@@ -327,8 +331,8 @@ impl Resolver<'_> {
         named.insert(0, first);
         let holds_all =
             |&id: &DimensionId| named.iter().all(|&own| environment[id].holds(&environment[own]));
-        let declared = (0..environment.dimensions.len() as u32).map(DimensionId);
-        named.iter().copied().chain(declared).find(holds_all).or(Some(first))
+
+        named.iter().copied().chain(environment.ids()).find(holds_all).or(Some(first))
     }
 
     /// The index into `target` of the equation's current element along `id`, or along a subrange.
@@ -396,7 +400,7 @@ impl Resolver<'_> {
             let message =
                 format!("this range has {len} elements, but `{}` has {}", own.name, own.len);
             let hint = "The range is cut, or padded with zeros. Make it as long as the dimension.";
-            self.report(problem(Code::DimensionMismatch, range, message).hint(hint).warning());
+            self.report(self.problem(Code::DimensionMismatch, range, message).hint(hint).warning());
         }
         let shifted = |position: u32| if position < len { first + position } else { NOWHERE };
         Some(match self.context[at].1 {
@@ -423,7 +427,7 @@ impl Resolver<'_> {
             self.own_shape()
         );
         let hint = "Name one element, or give the variable this dimension.";
-        self.report(problem(Code::DimensionMismatch, range, message).hint(hint))
+        self.report(self.problem(Code::DimensionMismatch, range, message).hint(hint))
     }
 
     /// A subscript that is an expression. Arithmetic on positions is worked out here, not in the run.
@@ -450,7 +454,7 @@ impl Resolver<'_> {
                         "`{}` has no element {value}, so this reads as 0",
                         self.environment[target].name
                     );
-                    self.report(problem(Code::UnknownElement, expr.range, message).warning());
+                    self.report(self.problem(Code::UnknownElement, expr.range, message).warning());
                 }
                 Index::Fixed(position(value))
             }

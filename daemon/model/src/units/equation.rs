@@ -5,8 +5,8 @@ use crate::builtins::Builtin;
 use crate::checked::{Checked, Formula};
 use crate::diagnostic::{Code, Problem};
 use crate::hir::{Expr, Term};
-use crate::items::{Field, Store};
 use smallvec::SmallVec;
+use stockflow_items::{Field, Store};
 use stockflow_syntax::equation::{BinaryOp, UnaryOp};
 use stockflow_syntax::{Path, TextRange, recurse};
 
@@ -76,9 +76,9 @@ impl<'a> Checker<'a> {
                     format!("{part} in {wanted}, but its equation gives {found}"),
                 ))
             });
-            let site = |range| checked.equation(formula).site().text(range);
+
             problems.extend(clash.map(|(range, message)| {
-                Problem::new(Code::UnitsInconsistent, site(range), message)
+                Problem::new(Code::UnitsInconsistent, formula.site(range), message)
             }));
         }
         // One wrong unit is usually wrong in every element.
@@ -92,7 +92,7 @@ impl<'a> Checker<'a> {
         let is_list =
             definition.store != Store::Reservoir && matches!(formula.expr.term, Term::Array(..));
         matches!(formula.field, Field::Value | Field::Initial | Field::Capacity)
-            && !(definition.has_table || definition.leak.is_some() || is_list)
+            && !(definition.has_table() || definition.leak.is_some() || is_list)
     }
 
     pub(super) fn wanted(

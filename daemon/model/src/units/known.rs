@@ -1,7 +1,7 @@
 //! The units that variables are known to have, and what flows and links make of them.
 
 use super::Unit;
-use crate::diagnostic::{Code, Finding, Problem, Site};
+use crate::diagnostic::{Code, Finding, Problem};
 use crate::wiring::wiring;
 use crate::{Assembly, Db, File, VariableId, Wiring, assembly, environment};
 use rustc_hash::FxHashMap;
@@ -63,10 +63,10 @@ impl<'a> Known<'a> {
             let (name, other) = (self.assembly.signature(id).label(), self.assembly.label(other));
             let message =
                 format!("`{name}` is in {own}, but {relation} `{other}` calls for {wanted}");
-            Some(
-                self.assembly
-                    .finding(id, Problem::new(Code::UnitsInconsistent, Site::at("units"), message)),
-            )
+            Some(self.assembly.finding(
+                id,
+                Problem::new(Code::UnitsInconsistent, stockflow_items::Part::Units, message),
+            ))
         };
         self.ids().filter_map(finding).collect()
     }

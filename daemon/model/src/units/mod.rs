@@ -12,7 +12,7 @@ pub use infer::{derived_units, inferred_units};
 pub(crate) use table::UnitTable;
 
 use crate::checked::Checked;
-use crate::diagnostic::{Code, Problem, Site};
+use crate::diagnostic::{Code, Problem};
 use crate::resolve::Resolver;
 use crate::scope::Signature;
 use stockflow_syntax::Path;
@@ -23,7 +23,7 @@ pub(crate) fn check_declared(checked: &mut Checked, own: &Signature, resolver: &
     if own.units.is_none()
         && let Err(error) = environment.units.resolve(&checked.definition.units)
     {
-        let site = Site::at("units").text(error.range);
+        let site = stockflow_items::Part::Units.at(error.range);
         checked
             .problems
             .push(Problem::new(Code::UnitsSyntax, site, error.message).hint(error.hint));

@@ -1,11 +1,11 @@
-//! The names of units: XMILE's own, and those of `<model_units>`.
+//! The names of units: XMILE's own, and those that files define.
 
 use super::Unit;
 use crate::db::File;
-use crate::diagnostic::{Anchor, Code, Finding, Problem, Site};
-use crate::items;
+use crate::diagnostic::{Anchor, Code, Finding, Problem};
 use rustc_hash::FxHashMap;
-use stockflow_syntax::xml::Element;
+use stockflow_items::{Part, Sort, UnitDefinition};
+
 use stockflow_syntax::{Key, SyntaxError, recurse, units};
 
 /// XMILE's, and common ones that Stella knows.
@@ -44,7 +44,10 @@ pub(crate) struct UnitTable(FxHashMap<Key, Option<Unit>>);
 
 impl UnitTable {
     /// Where lists repeat a name, the first holds.
-    pub(crate) fn new(lists: &[(File, Element<'_>)], findings: &mut Vec<Finding>) -> UnitTable {
+    pub(crate) fn new(
+        lists: &[(File, &[UnitDefinition])],
+        findings: &mut Vec<Finding>,
+    ) -> UnitTable {
         let mut builder = Builder::default();
         for names in BUILT_IN {
             let unit =
@@ -52,9 +55,7 @@ impl UnitTable {
             builder.built_in.extend(names.iter().map(|name| (Key::new(name), unit.clone())));
         }
         for &(file, list) in lists {
-            list.children_named("unit")
-                .enumerate()
-                .for_each(|(nth, unit)| builder.declare(file, nth, unit));
+            list.iter().enumerate().for_each(|(nth, unit)| builder.declare(file, nth, unit));
         }
         let names = builder.built_in.keys().cloned();
         let declared =
@@ -138,11 +139,10 @@ enum State {
 }
 
 impl Builder {
-    fn declare(&mut self, file: File, nth: usize, unit: Element<'_>) {
-        let aliases = unit.children_named("alias").map(|alias| Key::new(&alias.text()));
-        let names: Vec<Key> =
-            std::iter::once(Key::new(&items::name(unit))).chain(aliases).collect();
-        if unit.flag("disabled") == Some(true) {
+    fn declare(&mut self, file: File, nth: usize, unit: &UnitDefinition) {
+        let aliases = unit.aliases.iter().map(|alias| alias.key.clone());
+        let names: Vec<Key> = std::iter::once(Key::new(&unit.name)).chain(aliases).collect();
+        if unit.is_disabled {
             if let Some(cancelled) = self.built_in.get(&names[0]).cloned() {
                 self.built_in.retain(|name, unit| *unit != cancelled || name.as_str() == "1");
             }
@@ -151,7 +151,7 @@ impl Builder {
         for name in names.iter().filter(|name| name.as_str() != "1") {
             self.declared.entry(name.clone()).or_insert(self.declarations.len());
         }
-        let equation = unit.child("eqn").map(|eqn| eqn.text().into_owned()).unwrap_or_default();
+        let equation = unit.equation.to_string();
         self.declarations.push(Declaration { names, file, nth, state: State::Unread(equation) });
     }
 
@@ -197,8 +197,7 @@ impl Builder {
 
     fn report(&mut self, at: usize, message: String) {
         let Declaration { file, nth, .. } = self.declarations[at];
-        let problem =
-            Problem::new(Code::UnitsSyntax, Site::at("model_units").child("unit", nth), message);
-        self.findings.push(problem.found_in(Anchor::file(file)));
+        let problem = Problem::new(Code::UnitsSyntax, Part::Name, message);
+        self.findings.push(problem.found_in(Anchor::file(file).inner(Sort::Unit, nth)));
     }
 }

@@ -1,6 +1,7 @@
 //! Splits an equation into tokens, passing over white space and `{comments}`.
 
 use super::BinaryOp;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
@@ -18,14 +19,13 @@ pub enum Token {
 }
 
 /// All tokens with their places, however broken the equation.
-pub fn tokens(text: &str) -> impl Iterator<Item = (Token, std::ops::Range<usize>)> {
-    let all = std::iter::successors(Some(next(text, 0)), |&(_, _, end)| Some(next(text, end)));
-    all.take_while(|&(token, ..)| token != Token::End)
-        .map(|(token, start, end)| (token, start..end))
+pub fn tokens(text: &str) -> impl Iterator<Item = (Token, Range<usize>)> {
+    let all = std::iter::successors(Some(next(text, 0)), |(_, last)| Some(next(text, last.end)));
+    all.take_while(|(token, _)| *token != Token::End)
 }
 
-/// The first token at or after `from`, with its start and end.
-pub(super) fn next(text: &str, from: usize) -> (Token, usize, usize) {
+/// The first token at or after `from`.
+pub(super) fn next(text: &str, from: usize) -> (Token, Range<usize>) {
     let mut rest = text[from..].trim_start();
     // Stella lets a comment that is never closed run to the end.
     while rest.starts_with('{') {
@@ -33,7 +33,7 @@ pub(super) fn next(text: &str, from: usize) -> (Token, usize, usize) {
     }
     let (token, length) = token(rest);
     let start = text.len() - rest.len();
-    (token, start, start + length)
+    (token, start..start + length)
 }
 
 fn token(text: &str) -> (Token, usize) {

@@ -1,19 +1,27 @@
-//! Equations. Ranges count from the start of the equation's decoded text.
+//! Equations: a lossless tree, and the expression that it stands for.
+//!
+//! Ranges count from the start of the equation's decoded text.
 
 mod lexer;
+mod lower;
 mod parser;
+mod tree;
 
-use crate::{Number, Path, SyntaxError, TextRange};
-
+use crate::{Dialect, Number, Path, TextRange};
 pub use lexer::{Token, tokens};
 pub use parser::parse;
+pub use tree::{Bracket, Tree};
 
-/// An equation's tree, and the first fault in it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Parsed {
-    /// `None` if the text holds only space and comments.
-    pub expr: Option<Expr>,
-    pub error: Option<Box<SyntaxError>>,
+/// The expression of a text that has one, and no syntax error.
+pub fn expression(text: &str, dialect: Dialect) -> Option<Expr> {
+    let tree = parse(text, dialect);
+    tree.expr().filter(|_| tree.errors.is_empty())
+}
+
+/// The value of a text that is one unsigned number. Most constants are, and they need no tree.
+pub fn plain_number(text: &str) -> Option<f64> {
+    let is_number = lexer::next(text, 0) == (Token::Number, 0..text.len());
+    is_number.then(|| text.parse().ok())?
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,8 +44,8 @@ pub enum ExprKind {
     If(Box<[Expr; 3]>),
     /// `1, 2; 3, 4`: an array's values, or a conveyor's initial contents.
     List(Vec<Expr>),
-    /// Stands where a fault has been reported.
-    Missing,
+    /// What could be read around a syntax error.
+    Broken(Vec<Expr>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,7 +65,7 @@ pub struct Subscript {
 pub enum SubscriptKind {
     Expr(Expr),
     /// `*`, or `*:Subrange`.
-    All(Option<Path>),
+    All(Option<(Path, TextRange)>),
     /// `first:last`.
     Range(Expr, Expr),
     /// `@2`: the second dimension of the variable being defined.
@@ -71,41 +79,28 @@ pub enum UnaryOp {
 }
 
 macro_rules! binary_operators {
-    ($($precedence:literal: $($name:ident $symbol:literal),+;)*) => {
+    ($($name:ident $symbol:literal),*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum BinaryOp {
-            $($($name,)+)*
+            $($name,)*
         }
 
         impl BinaryOp {
-            pub const ALL: &[BinaryOp] = &[$($(BinaryOp::$name,)+)*];
+            pub const ALL: &[BinaryOp] = &[$(BinaryOp::$name,)*];
 
             pub fn symbol(self) -> &'static str {
                 match self {
-                    $($(BinaryOp::$name => $symbol,)+)*
-                }
-            }
-
-            /// Higher binds tighter.
-            pub fn precedence(self) -> u8 {
-                match self {
-                    $($(BinaryOp::$name)|+ => $precedence,)*
+                    $(BinaryOp::$name => $symbol,)*
                 }
             }
         }
     };
 }
 
-// Stella ranks `MOD` below `*`, where the specification has them level.
 binary_operators! {
-    1: Or "OR";
-    2: And "AND";
-    3: Equal "=", NotEqual "<>";
-    4: Less "<", LessEqual "<=", Greater ">", GreaterEqual ">=";
-    5: Add "+", Subtract "-";
-    6: Modulo "MOD";
-    7: Multiply "*", Divide "/", SafeDivide "//";
-    8: Power "^";
+    Or "OR", And "AND", Equal "=", NotEqual "<>", Less "<", LessEqual "<=", Greater ">",
+    GreaterEqual ">=", Add "+", Subtract "-", Modulo "MOD", Multiply "*", Divide "/",
+    SafeDivide "//", Power "^"
 }
 
 impl Expr {
@@ -130,7 +125,7 @@ impl Expr {
         test(self).unwrap_or_else(|| {
             let mut below = |expr: &Expr| crate::recurse(|| expr.any(test));
             match &self.kind {
-                ExprKind::Number(_) | ExprKind::Name(_) | ExprKind::Missing => false,
+                ExprKind::Number(_) | ExprKind::Name(_) => false,
                 ExprKind::Subscripted(inner, subscripts) => {
                     below(inner)
                         || subscripts.iter().any(|subscript| match &subscript.kind {
@@ -142,7 +137,7 @@ impl Expr {
                 ExprKind::Call(call) => call.arguments.iter().any(below),
                 ExprKind::Chain(first, rest) => below(first) || rest.iter().any(|(_, e)| below(e)),
                 ExprKind::If(parts) => parts.iter().any(below),
-                ExprKind::List(items) => items.iter().any(below),
+                ExprKind::List(items) | ExprKind::Broken(items) => items.iter().any(below),
             }
         })
     }

@@ -1,276 +1,382 @@
-//! A precedence-climbing parser. It keeps what it has read when it meets a fault.
+//! A precedence-climbing parser that reads on after an error.
 
+use super::BinaryOp;
 use super::lexer::{self, Token};
-use super::{BinaryOp, Call, Expr, ExprKind, Parsed, Subscript, SubscriptKind, UnaryOp};
-use crate::{Number, Path, SyntaxError, TextRange, limits, recurse, span};
+use super::tree::{Kind, Tree};
+use crate::{Dialect, SyntaxError, TextRange, limits, recurse, span};
+use rowan::{GreenNode, GreenToken, NodeOrToken};
+use std::ops::Range;
 
-pub fn parse(text: &str) -> Parsed {
-    let (token, start, end) = lexer::next(text, 0);
-    let mut parser = Parser { text, token, start, end, last: (0, 0), depth: 0, error: None };
-    let expr = (token != Token::End).then(|| parser.equation());
-    Parsed { expr, error: parser.error }
+/// An error this few tokens after another is taken for an echo of it, so that one slip is one error.
+const ECHO_TOKENS: usize = 3;
+const STAR: Token = Token::Operator(BinaryOp::Multiply);
+
+pub fn parse(text: &str, dialect: Dialect) -> Tree {
+    let mut parser = Parser {
+        text,
+        dialect,
+        token: Token::End,
+        range: 0..0,
+        previous: 0..0,
+        built: 0,
+        pieces: Vec::with_capacity(16),
+        closers: Vec::new(),
+        depth: 0,
+        quiet_for: 0,
+        errors: Vec::new(),
+        garbled: Vec::new(),
+    };
+    (parser.token, parser.range) = lexer::next(text, 0);
+    if parser.token != Token::End {
+        parser.equation();
+    }
+    parser.trivia_until(text.len());
+    let root = GreenNode::new(Kind::Root.into(), parser.pieces);
+    Tree { root, errors: parser.errors, garbled: parser.garbled }
 }
 
 struct Parser<'a> {
     text: &'a str,
+    dialect: Dialect,
     token: Token,
-    start: usize,
-    end: usize,
-    /// The bounds of the token before the current one.
-    last: (usize, usize),
+    range: Range<usize>,
+    /// The range of the token before the current one.
+    previous: Range<usize>,
+    /// The text before this offset is in `pieces`.
+    built: usize,
+    /// The children of all unfinished nodes.
+    pieces: Vec<NodeOrToken<GreenNode, GreenToken>>,
+    /// The tokens that unfinished constructs are waiting for. Recovery does not skip these.
+    closers: Vec<Token>,
     depth: usize,
-    error: Option<Box<SyntaxError>>,
+    /// How many more tokens must pass before another error is reported.
+    quiet_for: usize,
+    errors: Vec<SyntaxError>,
+    garbled: Vec<TextRange>,
 }
 
 impl Parser<'_> {
-    fn equation(&mut self) -> Expr {
-        let start = self.start;
-        let mut expr = self.expr(0);
-        if matches!(self.token, Token::Punctuation(',' | ';')) {
-            let mut items = vec![expr];
-            while (self.eat_char(',') || self.eat_char(';')) && self.token != Token::End {
-                items.push(self.expr(0));
+    fn equation(&mut self) {
+        let start = self.start();
+        let separators = [Token::Punctuation(','), Token::Punctuation(';')];
+        self.expr_until(&separators, Parser::expect_operator);
+        if separators.contains(&self.token) {
+            while separators.contains(&self.token) {
+                self.bump();
+                if self.token != Token::End {
+                    self.expr_until(&separators, Parser::expect_operator);
+                }
             }
-            expr = self.finish(start, ExprKind::List(items));
+            self.finish(start, Kind::List);
         }
-        match self.token {
-            Token::End => {}
-            Token::Punctuation(')') => self.unexpected("an operator", "This `)` has no `(`."),
-            Token::Name | Token::Number => self.unexpected(
-                "an operator",
-                "Put an operator between values. Spaces in a name are written as `_`.",
-            ),
-            _ => {
-                self.unexpected("an operator", "Remove it, or put quotes round the name it is in.")
+    }
+
+    /// An expression, with whatever stands between it and one of `closers`.
+    fn expr_until(&mut self, closers: &[Token], complain: impl Fn(&mut Self)) {
+        let start = self.start();
+        self.closers.extend(closers);
+        self.expr(0);
+        if !self.is_at_closer() {
+            while !self.is_at_closer() {
+                complain(self);
+                let stretch_start = self.previous.start;
+                let mut stretch_end = self.range.end;
+                if !self.is_at_value() {
+                    self.bump_as(Kind::Symbol);
+                    stretch_end = self.range.end;
+                }
+                self.garbled.push(span(stretch_start, stretch_end));
+                if self.is_at_value() {
+                    self.expr(0);
+                }
             }
+            self.finish(start, Kind::Broken);
         }
-        expr
+        self.closers.truncate(self.closers.len() - closers.len());
+    }
+
+    /// A separator counts only within its own brackets, so that `(1, 5)` is one slip.
+    fn is_at_closer(&self) -> bool {
+        let is_separator = matches!(self.token, Token::Punctuation(',' | ';' | ':'));
+        let is_bracket = |closer: &Token| matches!(closer, Token::Punctuation(')' | ']'));
+        let innermost = self.closers.iter().rposition(is_bracket).filter(|_| is_separator);
+        self.token == Token::End || self.closers[innermost.unwrap_or(0)..].contains(&self.token)
+    }
+
+    fn is_at_value(&self) -> bool {
+        matches!(
+            self.token,
+            Token::Number
+                | Token::Name
+                | Token::UnclosedQuote
+                | Token::If
+                | Token::Not
+                | Token::Punctuation('(')
+                | Token::Operator(BinaryOp::Add | BinaryOp::Subtract)
+        )
     }
 
     /// An expression whose operators all bind tighter than `floor`.
-    fn expr(&mut self, floor: u8) -> Expr {
-        let start = self.start;
-        let mut left = self.unary();
-        while let Token::Operator(op) = self.token
-            && op.precedence() > floor
-        {
-            let (level, mut rest) = (op.precedence(), Vec::with_capacity(1));
-            while let Token::Operator(op) = self.token
-                && op.precedence() == level
-            {
+    fn expr(&mut self, floor: u8) {
+        let start = self.start();
+        self.unary();
+        while let Some(level) = self.precedence().filter(|&level| level > floor) {
+            while self.precedence() == Some(level) {
                 self.bump();
-                rest.push((op, self.expr(level)));
+                self.expr(level);
             }
-            left = self.finish(start, ExprKind::Chain(Box::new(left), rest));
+            self.finish(start, Kind::Chain);
         }
-        left
+    }
+
+    fn precedence(&self) -> Option<u8> {
+        let Token::Operator(operator) = self.token else { return None };
+        Some(self.dialect.precedence(operator))
     }
 
     /// Every recursion passes through here, so this is where depth is limited.
-    fn unary(&mut self) -> Expr {
-        self.depth += 1;
-        if self.depth > limits::EQUATION_DEPTH {
-            let message = format!("this is nested more than {} deep", limits::EQUATION_DEPTH);
-            self.fail(span(self.start, self.end), message, "Split it over several variables.");
+    fn unary(&mut self) {
+        if self.depth == limits::EQUATION_DEPTH {
+            return self.give_up();
         }
-        let expr = recurse(|| self.signed());
+        self.depth += 1;
+        recurse(|| self.signed());
         self.depth -= 1;
-        expr
     }
 
-    fn signed(&mut self) -> Expr {
-        let start = self.start;
-        let kind = if self.eat(Token::Operator(BinaryOp::Add)) {
-            self.unary().kind
-        } else if self.eat(Token::Operator(BinaryOp::Subtract)) {
-            let operand = self.unary();
-            match operand.literal() {
-                Some(value) => ExprKind::Number(Number(-value)),
-                None => ExprKind::Unary(UnaryOp::Negate, Box::new(operand)),
-            }
-        } else if self.eat(Token::Not) {
-            ExprKind::Unary(UnaryOp::Not, Box::new(self.unary()))
-        } else {
-            let base = self.primary();
-            if !self.eat(Token::Operator(BinaryOp::Power)) {
-                return base;
-            }
-            ExprKind::Chain(Box::new(base), vec![(BinaryOp::Power, self.unary())])
-        };
-        self.finish(start, kind)
+    fn give_up(&mut self) {
+        let start = self.start();
+        let message = format!("this is nested more than {} deep", limits::EQUATION_DEPTH);
+        let range = span(self.range.start, self.range.end);
+        self.errors.push(SyntaxError::new(range, message, "Split it over several variables."));
+        self.range.end = self.text.len();
+        self.bump_as(Kind::Symbol);
+        self.quiet_for = ECHO_TOKENS;
+        self.finish(start, Kind::Broken);
     }
 
-    fn primary(&mut self) -> Expr {
-        let (start, word) = (self.start, &self.text[self.start..self.end]);
-        let kind = match self.token {
-            Token::Number => {
-                self.bump();
-                ExprKind::Number(Number(word.parse().unwrap_or(f64::NAN)))
-            }
-            Token::Name => return self.named(),
+    fn signed(&mut self) {
+        let start = self.start();
+        if matches!(self.token, Token::Not | Token::Operator(BinaryOp::Add | BinaryOp::Subtract)) {
+            self.bump();
+            self.unary();
+            return self.finish(start, Kind::Unary);
+        }
+        self.primary();
+        if self.eat(Token::Operator(BinaryOp::Power)) {
+            self.unary();
+            self.finish(start, Kind::Chain);
+        }
+    }
+
+    fn primary(&mut self) {
+        let start = self.start();
+        match self.token {
+            Token::Number => self.bump(),
+            Token::Name => self.named(),
             // Older versions of Stella wrote MOD as a function.
             Token::Operator(BinaryOp::Modulo) if self.peek() == Token::Punctuation('(') => {
-                return self.named();
+                self.named()
             }
             Token::Punctuation('(') => {
+                let opening = self.range.start;
                 self.bump();
-                let inner = self.expr(0);
-                self.close(start, ')');
-                return inner;
+                self.argument([')']);
+                self.close(opening, ')');
+                self.finish(start, Kind::Parenthesised);
             }
             Token::If => self.conditional(),
             Token::UnclosedQuote => {
-                let message = "this quoted name is never closed";
-                self.fail(span(start, self.end), message, "End the name with `\"`.");
-                ExprKind::Missing
+                let range = span(self.range.start, self.range.end);
+                self.error(range, "this quoted name is never closed", "End the name with `\"`.");
+                self.bump();
+                self.quiet_for = ECHO_TOKENS;
+                self.finish(start, Kind::Broken);
             }
             _ => {
                 self.unexpected("a value", "A number, a name, a call or a `(` belongs here.");
-                ExprKind::Missing
+                self.finish(start, Kind::Broken);
             }
-        };
-        self.finish(start, kind)
-    }
-
-    fn conditional(&mut self) -> ExprKind {
-        let parts = [(Token::If, "`IF`"), (Token::Then, "`THEN`"), (Token::Else, "`ELSE`")];
-        ExprKind::If(Box::new(parts.map(|(keyword, spelling)| {
-            if !self.eat(keyword) {
-                self.unexpected(spelling, "Write `IF condition THEN value ELSE value`.");
-            }
-            self.expr(0)
-        })))
-    }
-
-    fn named(&mut self) -> Expr {
-        let (start, range) = (self.start, span(self.start, self.end));
-        let path = Path::new(&self.text[range]);
-        self.bump();
-        if self.token == Token::Punctuation('(') {
-            let arguments = self.listed(')', |parser| parser.expr(0));
-            let call = Call { function: path, function_range: range, arguments };
-            return self.finish(start, ExprKind::Call(Box::new(call)));
         }
-        let mut expr = Expr { kind: ExprKind::Name(path), range };
+    }
+
+    fn conditional(&mut self) {
+        const HINT: &str = "Write `IF condition THEN value ELSE value`.";
+        let start = self.start();
+        self.bump();
+        self.expr_until(&[Token::Then, Token::Else], |parser| parser.unexpected("`THEN`", HINT));
+        if !self.eat(Token::Then) {
+            self.unexpected("`THEN`", HINT);
+        }
+        self.expr_until(&[Token::Else], |parser| parser.unexpected("`ELSE`", HINT));
+        if !self.eat(Token::Else) {
+            self.unexpected("`ELSE`", HINT);
+        }
+        self.expr(0);
+        self.finish(start, Kind::If);
+    }
+
+    fn named(&mut self) {
+        let start = self.start();
+        self.bump_as(Kind::Name);
+        if self.token == Token::Punctuation('(') {
+            self.listed(')', |parser| parser.argument([')', ',']));
+            return self.finish(start, Kind::Call);
+        }
         // A second list picks from inside a conveyor, a queue or a table.
         for _ in 0..2 {
             if self.token == Token::Punctuation('[') {
-                let subscripts = self.listed(']', Self::subscript);
-                expr = self.finish(start, ExprKind::Subscripted(Box::new(expr), subscripts));
+                self.listed(']', Parser::subscript);
+                self.finish(start, Kind::Subscripted);
             }
         }
-        if self.eat_char('\'') {
-            expr = self.finish(start, ExprKind::Transposed(Box::new(expr)));
+        if self.eat(Token::Punctuation('\'')) {
+            self.finish(start, Kind::Transposed);
         }
-        expr
     }
 
-    fn listed<T>(&mut self, closing: char, mut item: impl FnMut(&mut Self) -> T) -> Vec<T> {
-        let (opening, mut items) = (self.start, Vec::new());
+    fn listed(&mut self, closing: char, item: impl Fn(&mut Self)) {
+        let opening = self.range.start;
         self.bump();
         if self.token != Token::Punctuation(closing) {
-            items.push(item(self));
-            while self.eat_char(',') {
-                items.push(item(self));
+            item(self);
+            while self.eat(Token::Punctuation(',')) {
+                item(self);
             }
         }
         self.close(opening, closing);
-        items
     }
 
-    fn subscript(&mut self) -> Subscript {
-        let (start, star) = (self.start, Token::Operator(BinaryOp::Multiply));
-        let kind = if self.eat(star) {
-            if self.eat_char('.') && !self.eat(star) {
+    /// The first of `ends` is the closing bracket, and the others are separators.
+    fn argument<const N: usize>(&mut self, ends: [char; N]) {
+        self.expr_until(&ends.map(Token::Punctuation), |parser| parser.expect_closing(ends[0]));
+    }
+
+    fn subscript(&mut self) {
+        let start = self.start();
+        if self.eat(STAR) {
+            if self.eat(Token::Punctuation('.')) && !self.eat(STAR) {
                 self.unexpected("`*`", "Write `*` for every element.");
             }
-            SubscriptKind::All(self.eat_char(':').then(|| self.dimension()))
-        } else if self.token == Token::Name && self.text[self.end..].starts_with(".*") {
-            let dimension = self.dimension();
-            self.bump();
-            self.bump();
-            SubscriptKind::All(Some(dimension))
-        } else if self.eat_char('@') {
-            let position = self.text[self.start..self.end].parse();
-            match position {
+            if self.eat(Token::Punctuation(':')) && !self.eat(Token::Name) {
+                self.unexpected(
+                    "a dimension",
+                    "Write `*:Subrange` for the elements of a subrange.",
+                );
+            }
+            self.finish(start, Kind::Wildcard);
+        } else if self.token == Token::Name && self.text[self.range.end..].starts_with(".*") {
+            (0..3).for_each(|_| self.bump());
+            self.finish(start, Kind::Wildcard);
+        } else if self.eat(Token::Punctuation('@')) {
+            match self.text[self.range.clone()].parse::<usize>() {
                 Ok(_) => self.bump(),
                 Err(_) => self.unexpected("a whole number", "`@1` is the first dimension."),
             }
-            SubscriptKind::Position(position.unwrap_or(0))
+            self.finish(start, Kind::Position);
         } else {
-            let first = self.expr(0);
-            match self.eat_char(':') {
-                true => SubscriptKind::Range(first, self.expr(0)),
-                false => SubscriptKind::Expr(first),
+            self.argument([']', ',', ':']);
+            if self.eat(Token::Punctuation(':')) {
+                self.argument([']', ',']);
+                self.finish(start, Kind::Range);
             }
-        };
-        Subscript { kind, range: span(start, self.last.1.max(start)) }
-    }
-
-    fn dimension(&mut self) -> Path {
-        let path = Path::new(&self.text[self.start..self.end]);
-        if !self.eat(Token::Name) {
-            self.unexpected("a dimension", "Write `*:Subrange` for the elements of a subrange.");
         }
-        path
     }
 
     fn close(&mut self, opening: usize, closing: char) {
-        match self.token {
-            Token::Punctuation(found) if found == closing => self.bump(),
-            Token::End => {
-                let message = format!("this bracket has no `{closing}`");
-                self.fail(span(opening, opening + 1), message, "Close the bracket.");
+        if self.token == Token::End {
+            let message = format!("this bracket has no `{closing}`");
+            self.error(span(opening, opening + 1), message, "Close the bracket.");
+        } else if !self.eat(Token::Punctuation(closing)) {
+            self.expect_closing(closing);
+        }
+    }
+
+    fn expect_closing(&mut self, closing: char) {
+        if self.token == Token::Punctuation(';') {
+            let hint = "Files always separate arguments with `,` and write decimals with `.`.";
+            self.unexpected(&format!("`,` or `{closing}`"), hint);
+        } else {
+            self.unexpected(&format!("`{closing}`"), "Close the bracket, or add an operator.");
+        }
+    }
+
+    fn expect_operator(&mut self) {
+        let hint = match self.token {
+            Token::Punctuation(')') => "This `)` has no `(`.",
+            Token::Name | Token::Number => {
+                "Put an operator between values. Spaces in a name are written as `_`."
             }
-            Token::Punctuation(';') => self.unexpected(
-                &format!("`,` or `{closing}`"),
-                "Files always separate arguments with `,` and write decimals with `.`.",
-            ),
-            _ => self.unexpected(&format!("`{closing}`"), "Close the bracket, or add an operator."),
-        }
-    }
-
-    fn finish(&self, start: usize, kind: ExprKind) -> Expr {
-        Expr { kind, range: span(start, self.last.1.max(start)) }
-    }
-
-    fn peek(&self) -> Token {
-        lexer::next(self.text, self.end).0
-    }
-
-    fn bump(&mut self) {
-        self.last = (self.start, self.end);
-        if self.error.is_none() {
-            (self.token, self.start, self.end) = lexer::next(self.text, self.end);
-        }
-    }
-
-    fn eat(&mut self, token: Token) -> bool {
-        let found = self.token == token;
-        if found {
-            self.bump();
-        }
-        found
-    }
-
-    fn eat_char(&mut self, c: char) -> bool {
-        self.eat(Token::Punctuation(c))
+            _ => "Remove it, or put quotes round the name it is in.",
+        };
+        self.unexpected("an operator", hint);
     }
 
     fn unexpected(&mut self, expected: &str, hint: &'static str) {
-        if self.error.is_some() {
-            return;
-        }
-        let (range, relation) = match self.token {
-            Token::End => (span(self.last.0, self.last.1), " after"),
-            _ => (span(self.start, self.end), ", found"),
+        let (found, relation) = match self.token {
+            Token::End => (self.previous.clone(), " after"),
+            _ => (self.range.clone(), ", found"),
         };
-        self.fail(range, format!("expected {expected}{relation} `{}`", &self.text[range]), hint);
+        let message = format!("expected {expected}{relation} `{}`", &self.text[found.clone()]);
+        self.error(span(found.start, found.end), message, hint);
     }
 
-    /// Records the first fault and ends the input, so that one slip is one error.
-    fn fail(&mut self, range: TextRange, message: impl Into<String>, hint: &'static str) {
-        self.error.get_or_insert_with(|| Box::new(SyntaxError::new(range, message, hint)));
-        self.token = Token::End;
+    fn error(&mut self, range: TextRange, message: impl Into<String>, hint: &'static str) {
+        if self.quiet_for == 0 {
+            self.errors.push(SyntaxError::new(range, message, hint));
+        }
+        self.quiet_for = ECHO_TOKENS;
+    }
+
+    /// Marks where a node starts, which is after any trivia.
+    fn start(&mut self) -> usize {
+        if self.token != Token::End {
+            self.trivia_until(self.range.start);
+        }
+        self.pieces.len()
+    }
+
+    fn finish(&mut self, start: usize, kind: Kind) {
+        let node = GreenNode::new(kind.into(), self.pieces.drain(start..));
+        self.pieces.push(node.into());
+    }
+
+    fn trivia_until(&mut self, end: usize) {
+        if self.built < end {
+            self.push_token(Kind::Trivia, end);
+        }
+    }
+
+    fn push_token(&mut self, kind: Kind, end: usize) {
+        self.pieces.push(GreenToken::new(kind.into(), &self.text[self.built..end]).into());
+        self.built = end;
+    }
+
+    fn peek(&self) -> Token {
+        lexer::next(self.text, self.range.end).0
+    }
+
+    fn bump(&mut self) {
+        self.bump_as(match self.token {
+            Token::Number => Kind::Number,
+            Token::Name => Kind::Name,
+            _ => Kind::Symbol,
+        });
+    }
+
+    fn bump_as(&mut self, kind: Kind) {
+        self.trivia_until(self.range.start);
+        self.push_token(kind, self.range.end);
+        self.previous = self.range.clone();
+        (self.token, self.range) = lexer::next(self.text, self.previous.end);
+        self.quiet_for = self.quiet_for.saturating_sub(1);
+    }
+
+    fn eat(&mut self, token: Token) -> bool {
+        let is_there = self.token == token;
+        if is_there {
+            self.bump();
+        }
+        is_there
     }
 }

@@ -8,6 +8,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 use stockflow_api::{Error, fingerprint, listings};
+use stockflow_formats::Format;
 
 const FOLDER_PREFIX: &str = "stockflow-equations-";
 /// Beside a view's file, this one holds the path of its model.
@@ -139,7 +140,7 @@ impl Editor {
 
     /// The file of a model's equations view, which is made if there is none.
     pub fn equations_view(&self, model: &Path) -> Result<PathBuf, Error> {
-        if stockflow_model::is_listing(model) {
+        if Format::of(model).shows_equations() {
             return Ok(model.to_owned());
         }
         let _turn = self.views.turn.lock();
@@ -166,7 +167,7 @@ impl Editor {
         let path = dunce::canonicalize(folder.path())
             .map_err(failed)?
             .join(model.file_name().unwrap_or_default())
-            .with_added_extension("eqn");
+            .with_added_extension(Format::Listing.extension());
         std::fs::write(&path, &text)
             .and_then(|()| {
                 std::fs::write(path.with_file_name(ORIGIN), model.to_string_lossy().as_bytes())
@@ -193,7 +194,7 @@ impl Editor {
             .parent()
             .filter(is_own)
             .and_then(|folder| std::fs::read_to_string(folder.join(ORIGIN)).ok())
-            .filter(|_| stockflow_model::is_listing(path))
+            .filter(|_| Format::of(path).shows_equations())
         {
             let view = View::new(None, self.service().admit(model.as_ref()), text);
             self.views.all.lock().entry(path.to_owned()).or_insert(view);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::channel;
 use stockflow_api::{Error, Lines, Transaction, contained, fingerprint, listings};
-use stockflow_model::{Content, Database, MemoryFiles};
+use stockflow_model::{Database, MemoryFiles};
 
 /// A view that has yet to catch up with its model.
 struct Behind {
@@ -112,7 +112,7 @@ impl Editor {
 /// A listing with the changes that lead from `base` to `now`. Its other lines, comments too, stay as they are.
 fn carry(text: &str, base: &str, now: &str) -> Result<String, Error> {
     let mut db = Database::new(Arc::new(MemoryFiles::default()));
-    let file = db.private_file(Path::new("view.eqn"), Content::listing(text.into(), String::new()));
+    let file = listings::scratch_listing(&db, text.into());
     let mut transaction = Transaction::new(&mut db, file);
     listings::merge(&mut transaction, now.into(), Some(base.into()))?;
     Ok(file.text(transaction.db()).to_owned())

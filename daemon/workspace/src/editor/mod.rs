@@ -89,9 +89,10 @@ impl Editor {
                 let is_shared = !state.open.contains_key(path) && model.is_none();
                 let file = match &model {
                     // With its model's path, it finds the same modules and data, and can stand in for it.
-                    Some(model) => {
-                        state.db.private_file(model, Content::listing(text, String::new()))
-                    }
+                    Some(model) => state.db.private_file(
+                        model,
+                        stockflow_formats::Document::listing(text, Default::default()).into(),
+                    ),
                     None if is_shared => self.share(state, path, version, text)?,
                     None => state.db.private_file(path, Content::from_text(path, text)),
                 };

@@ -5,23 +5,22 @@ use crate::service::State;
 use salsa::Setter;
 use std::path::Path;
 use stockflow_api::checking::root_of;
-use stockflow_api::fingerprint;
-use stockflow_ide::listing;
+
+use stockflow_items::FileItems;
 use stockflow_model::{Code, Content, Db, Diagnostic, File, diagnostics, project};
 use stockflow_syntax::{Key, TextEdit};
 
 /// What a view's own text does not hold.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Setting {
-    /// The fingerprint of the parts of its model that a listing leaves out.
-    context: Option<u64>,
     /// A private copy of the root model, which uses the view in place of the module's file.
     host: Option<File>,
 }
 
 /// What a view's setting should be made from.
 pub(super) struct Wanted {
-    context: Option<String>,
+    /// The parts of its model that a listing leaves out.
+    context: Option<FileItems>,
     root: Option<File>,
 }
 
@@ -39,8 +38,9 @@ impl Document {
     pub(super) fn wanted_setting(&self, state: &State) -> Option<Wanted> {
         let (db, setting, model) = (&state.db, self.setting?, self.model(state));
         let sound = model.document(db).filter(|own| own.errors().is_empty());
-        let context = sound.map(listing::context);
-        let context = context.filter(|own| Some(fingerprint(own)) != setting.context);
+        let shown = self.file.document(db).map(|view| view.unlisted());
+        let context =
+            sound.map(|model| model.unlisted()).filter(|context| Some(context) != shown.as_ref());
         let root = Some(root_of(db, model)).filter(|&root| root != model);
         let [has, wants] =
             [setting.host, root].map(|file| file.map(|own| (own.path(db), own.text(db))));
@@ -93,8 +93,10 @@ impl Editor {
             return;
         };
         if let Some(context) = wanted.context {
-            setting.context = Some(fingerprint(&context));
-            let content = Content::listing(own.file.text(&state.db).into(), context);
+            let content = Content::from(stockflow_formats::Document::listing(
+                own.file.text(&state.db).into(),
+                context,
+            ));
             own.file.set_content(&mut state.db).to(content);
         }
         match (setting.host, wanted.root) {

@@ -35,8 +35,12 @@ impl<'a> Snapshot<'a> {
         self.documents.get(self.path).map(|own| own.version)
     }
 
-    pub fn is_listing(&self) -> bool {
-        self.analysis.file.listing(self.analysis.db).is_some()
+    /// Whether its own text shows equations, so that it needs no view of them.
+    pub fn shows_equations(&self) -> bool {
+        self.analysis
+            .file
+            .document(self.analysis.db)
+            .is_some_and(|document| document.format().shows_equations())
     }
 
     pub fn offset(&self, position: Position) -> TextSize {
@@ -85,12 +89,9 @@ impl<'a> Snapshot<'a> {
         own.map(edits).collect()
     }
 
-    /// `None` unless it is a listing.
+    /// `None` unless its format has rules of indentation.
     pub fn formatting(&self) -> Option<Vec<(Position, Position, String)>> {
-        Some(
-            self.lines(self.analysis.file).edits(stockflow_ide::listing::format(
-                self.analysis.file.listing(self.analysis.db)?,
-            )),
-        )
+        let edits = self.analysis.file.document(self.analysis.db)?.tidy()?;
+        Some(self.lines(self.analysis.file).edits(edits))
     }
 }

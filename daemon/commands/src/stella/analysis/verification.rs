@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use stockflow_analysis::verification::{Verdict, Verification, Witness};
 use stockflow_api::{Error, ErrorCode};
-use stockflow_syntax::Format;
+use stockflow_syntax::Charset;
 use stockflow_workspace::{Session, Target};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -40,7 +40,7 @@ impl Checks {
             Err(error) if error.code == ErrorCode::NotFound && self.filepath.is_none() => {
                 Ok((String::new(), None))
             }
-            bytes => Ok((Format::decode(&bytes?, None).0, Some(path))),
+            bytes => Ok((Charset::decode(&bytes?, None).0, Some(path))),
         }
     }
 }

@@ -6,17 +6,15 @@ mod variables;
 pub use diagram::{Connector, Group, Point};
 pub use variables::{Aux, Common, Flow, Stock, Variable, Variables};
 
-use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
-use std::cell::OnceCell;
+
 use stockflow_api::paging::{Page, Paging};
 use stockflow_api::{Error, compatibility};
 use stockflow_ide::edit::DimensionSpec;
-use stockflow_model::items::{self, Kind};
+use stockflow_items::Kind;
 use stockflow_model::{Db, File, Flat, Instance, InstanceId, Names, VariableId, specs};
-use stockflow_syntax::Key;
-use stockflow_syntax::xml::Element;
+
 use stockflow_workspace::{Loaded, Session, Target};
 
 #[derive(Serialize, JsonSchema)]
@@ -75,8 +73,6 @@ pub(crate) struct Records<'db> {
     pub db: &'db dyn Db,
     pub root: File,
     pub flat: Flat<'db>,
-    elements: Vec<OnceCell<Vec<Element<'db>>>>,
-    shapes: Vec<OnceCell<FxHashMap<Key, Element<'db>>>>,
 }
 
 impl<'db> Records<'db> {
@@ -85,13 +81,7 @@ impl<'db> Records<'db> {
         let count = flat.assembly.instances.len();
         match count {
             0 => Err(Error::invalid("the file has no model", "Check it to see why.")),
-            _ => Ok(Records {
-                db,
-                root,
-                flat,
-                elements: vec![OnceCell::new(); count],
-                shapes: vec![OnceCell::new(); count],
-            }),
+            _ => Ok(Records { db, root, flat }),
         }
     }
 
@@ -141,8 +131,8 @@ impl<'db> Records<'db> {
             stocks: count(&[Kind::Stock]),
             flows: count(&[Kind::Flow]),
             auxiliaries: count(&[Kind::Aux, Kind::Table]),
-            connectors: main.model.diagram(self.db).connectors.len(),
-            modules: main.model.groups(self.db).count(),
+            connectors: stockflow_model::views(self.db, main.model).connectors.len(),
+            modules: main.model.groups(self.db).len(),
         }
     }
 
@@ -162,7 +152,7 @@ impl<'db> Records<'db> {
     }
 
     pub fn model(&self, model_id: &str, paging: Paging) -> Model {
-        let (preamble, mut page) = (items::preamble(self.db, self.root), self.page(paging));
+        let (preamble, mut page) = (stockflow_model::header(self.db, self.root), self.page(paging));
         let mut dimensions: Vec<DimensionSpec> = page.take(self.dimensions()).collect();
         // `size` still tells how many there are.
         dimensions

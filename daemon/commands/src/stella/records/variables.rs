@@ -5,11 +5,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 use stockflow_api::paging::{PAGE, Page};
-use stockflow_ide::edit::{Scale, TableSpec, TableType, is_unlocked};
-use stockflow_ide::underscored;
-use stockflow_model::items::{self, Field, Kind, Shape};
+use stockflow_ide::edit::{Scale, TableSpec, TableType};
+use stockflow_items::{Field, Graph, Kind};
 use stockflow_model::{Interpolation, VariableId};
-use stockflow_syntax::xml::Element;
+use stockflow_syntax::Number;
+use stockflow_syntax::underscored;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Variables {
@@ -153,15 +153,6 @@ impl std::fmt::Display for Variables {
 }
 
 impl<'db> Records<'db> {
-    pub fn element(&self, id: VariableId) -> Element<'db> {
-        let (owner, instance) = (self.flat.assembly.owner(id), self.flat.assembly.instance_of(id));
-        let elements = self.elements[owner as usize].get_or_init(|| {
-            let entries = items::entries(instance.model.element(self.db).element());
-            entries.filter(|entry| items::is_variable(entry.name(), instance.is_macro)).collect()
-        });
-        elements[(id - instance.variables.start) as usize]
-    }
-
     pub fn key(&self, id: VariableId) -> String {
         underscored(&self.flat.assembly.label(id))
     }
@@ -193,17 +184,9 @@ impl<'db> Records<'db> {
         }
     }
 
-    fn field(&self, id: VariableId, field: Field) -> Option<String> {
-        let equations = &self.flat.definition(id).equations;
-        equations
-            .iter()
-            .find(|own| (own.field, own.element) == (field, None))
-            .map(|own| own.text.trim().into())
-    }
-
     pub fn aux(&self, id: VariableId) -> Aux {
-        let (definition, element) = (self.flat.definition(id), self.element(id));
-        let each = definition.equations.iter().filter(|own| own.field == Field::Value);
+        let definition = self.flat.definition(id);
+        let each = definition.given_equations().filter(|own| own.field == Field::Value);
         let each = each.filter_map(|own| {
             Some((definition.elements[own.element? as usize].to_string(), own.text.trim().into()))
         });
@@ -216,42 +199,21 @@ impl<'db> Records<'db> {
             key: self.key(id),
             name: format!("{}{name}", self.flat.assembly.instance_of(id).prefix),
             units: definition.units.trim().into(),
-            position: self.shape(id).and_then(|shape| Shape::read(shape).centre).into(),
-            doc: element.child("doc").map_or(String::new(), |doc| doc.text().trim().into()),
-            dimensions: definition.dimensions.iter().map(|own| own.spelling.to_string()).collect(),
+            position: self.shape(id).and_then(|shape| shape.centre).into(),
+            doc: definition.doc.trim().into(),
+            dimensions: definition
+                .dimensions
+                .iter()
+                .map(|own| own.spelling.trim().into())
+                .collect(),
             element_count: (definition.elements.len() > PAGE).then_some(definition.elements.len()),
             elements: each.take(PAGE).collect(),
             source: self.flat.assembly.link(id).map(|source| self.key(source)),
         };
-        let table =
-            definition.tables.iter().find(|(element, _)| element.is_none()).map(|(_, table)| {
-                let gf = element.child("gf").unwrap_or(element);
-                let scale = |tag| {
-                    gf.child(tag).and_then(|scale| {
-                        Some(Scale {
-                            min: items::number(scale, "min")?,
-                            max: items::number(scale, "max")?,
-                        })
-                    })
-                };
-                let xpts = gf.child("xpts").map(|_| table.xs().to_vec());
-                let kind = match table.interpolation {
-                    Interpolation::Continuous => TableType::Continuous,
-                    Interpolation::Extrapolate => TableType::Extrapolate,
-                    Interpolation::Discrete => TableType::Discrete,
-                };
-                TableSpec {
-                    ypts: table.ys().to_vec(),
-                    xscale: scale("xscale").filter(|_| xpts.is_none()),
-                    xpts,
-                    yscale: scale("yscale"),
-                    r#type: Some(kind),
-                }
-            });
         Aux {
             common,
-            equation: self.field(id, Field::Value).unwrap_or_default(),
-            graphical_function: table,
+            equation: definition.equation(Field::Value).unwrap_or_default().into(),
+            graphical_function: definition.graph().filter(|graph| graph.table().is_ok()).map(table),
         }
     }
 
@@ -259,8 +221,8 @@ impl<'db> Records<'db> {
         let (Aux { common, equation, .. }, definition) = (self.aux(id), self.flat.definition(id));
         let [inflows, outflows] = [&definition.inflows, &definition.outflows]
             .map(|list| list.iter().map(|flow| underscored(&flow.spelling)).collect());
-        let size = self.shape(id).and_then(|shape| Shape::read(shape).size);
-        let (width, height) = size.unwrap_or((45.0, 35.0));
+        let size = self.shape(id).and_then(|shape| shape.size);
+        let (width, height) = size.map_or((45.0, 35.0), |size| (size.x, size.y));
         let options = [
             ("transit_time", Field::Duration),
             ("capacity", Field::Capacity),
@@ -273,26 +235,42 @@ impl<'db> Records<'db> {
             outflows,
             non_negative: self.flat.is_non_negative(id),
             size: Size { width, height, locked: size.is_some() },
-            store: definition.store.tag(),
+            store: definition.store.noun(),
             conveyor: options
                 .into_iter()
-                .filter_map(|(name, field)| Some((name, self.field(id, field)?)))
+                .filter_map(|(name, field)| Some((name, definition.equation(field)?.into())))
                 .collect(),
         }
     }
 
     pub fn flow(&self, id: VariableId) -> Flow {
         let name = |stock| self.flat.assembly.label(stock);
-        let points = self.shape(id).map_or(Vec::new(), Point::list);
+        let points = self.shape(id).map_or(Vec::new(), |shape| Point::list(&shape.points));
         Flow {
             aux: self.aux(id),
             from_stock: self.flat.wiring.source(id).map(name),
             to_stock: self.flat.wiring.sink(id).map(name),
             non_negative: self.flat.is_non_negative(id),
             points_locked: !points.is_empty()
-                && self.shape(id).is_some_and(|shape| !is_unlocked(shape, "points")),
+                && self.shape(id).is_some_and(|shape| !shape.unlocked.points),
             points,
             leak: self.flat.definition(id).leak.is_some(),
         }
+    }
+}
+
+fn table(graph: &Graph) -> TableSpec {
+    let values = |points: &[Number]| points.iter().map(|point| point.0).collect();
+    let scale = |[min, max]: [Number; 2]| Scale { min: min.0, max: max.0 };
+    TableSpec {
+        ypts: values(&graph.ys),
+        xpts: (!graph.xs.is_empty()).then(|| values(&graph.xs)),
+        xscale: graph.x_scale.filter(|_| graph.xs.is_empty()).map(scale),
+        yscale: graph.y_scale.map(scale),
+        r#type: Some(match graph.interpolation {
+            Interpolation::Continuous => TableType::Continuous,
+            Interpolation::Extrapolate => TableType::Extrapolate,
+            Interpolation::Discrete => TableType::Discrete,
+        }),
     }
 }

@@ -1,0 +1,204 @@
+//! A model file's text with its items, whatever its format.
+
+use crate::listing::Listing;
+use crate::xmile::Xmile;
+use crate::{Format, is_module_file};
+use rustc_hash::FxHashMap;
+use std::path::Path;
+use stockflow_items::{Code, FileItems, ItemId, ItemMap, ModelEdit, Refusal, Site, refuse};
+use stockflow_syntax::{Charset, SyntaxError, TextEdit, TextRange, TextSize, is_text};
+
+/// What each format does.
+pub(crate) trait Syntax {
+    fn text(&self) -> &str;
+    fn items(&self) -> &FileItems;
+    /// Reads again only as much as the edits call for.
+    fn apply(&mut self, edits: &[TextEdit]);
+    fn errors(&self) -> Vec<(Code, &SyntaxError)>;
+    fn map(&self, item: ItemId) -> Option<ItemMap>;
+    /// At least the items that have text in a range, ends included. Inner ones come after outer.
+    fn items_in(&self, range: TextRange) -> Vec<ItemId>;
+    fn write(&self, edit: &ModelEdit<'_>) -> Result<Vec<TextEdit>, Refusal>;
+    fn respell(&self, sites: &[(ItemId, Site)], name: &str) -> Result<Vec<TextEdit>, Refusal>;
+    fn escape(&self, item: ItemId, offset: TextSize, text: &str) -> String;
+    fn folds(&self) -> Vec<TextRange>;
+    fn tidy(&self) -> Option<Vec<TextEdit>>;
+}
+
+#[derive(Clone)]
+enum Tree {
+    Xmile(Xmile),
+    Listing(Listing),
+}
+
+/// Its items are a function of its text, whatever edits led to that.
+#[derive(Clone)]
+pub struct Document {
+    tree: Tree,
+    pub charset: Charset,
+}
+
+impl PartialEq for Document {
+    fn eq(&self, other: &Document) -> bool {
+        self.charset == other.charset
+            && self.text() == other.text()
+            && self.items() == other.items()
+    }
+}
+
+impl Eq for Document {}
+
+impl std::fmt::Debug for Document {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.text().fmt(f)
+    }
+}
+
+impl Document {
+    /// In the format that the file's name calls for.
+    pub fn new(path: &Path, text: String) -> Document {
+        let tree = match Format::of(path) {
+            Format::Xmile => Tree::Xmile(Xmile::new(text, is_module_file(path))),
+            Format::Listing => Tree::Listing(Listing::new(text, FileItems::default())),
+        };
+        Document { tree, charset: Charset::default() }
+    }
+
+    pub fn from_bytes(path: &Path, bytes: &[u8]) -> Document {
+        let declared = match Format::of(path) {
+            Format::Xmile => stockflow_xml::declared_encoding(bytes),
+            Format::Listing => None,
+        };
+        let (text, charset) = Charset::decode(bytes, declared);
+        Document { charset, ..Document::new(path, text) }
+    }
+
+    /// A listing that stands for another file, and has what [`Document::unlisted`] gives of that.
+    pub fn listing(text: String, unlisted: FileItems) -> Document {
+        Document { tree: Tree::Listing(Listing::new(text, unlisted)), charset: Charset::default() }
+    }
+
+    /// The items that a listing leaves out, but that give its equations their meaning.
+    pub fn unlisted(&self) -> FileItems {
+        crate::listing::unlisted(self.items())
+    }
+
+    /// The model as a listing, which may be its own text.
+    pub fn equations(&self) -> String {
+        match &self.tree {
+            Tree::Listing(listing) => listing.text().into(),
+            Tree::Xmile(xmile) => crate::print_listing(xmile.items()),
+        }
+    }
+
+    fn syntax(&self) -> &dyn Syntax {
+        match &self.tree {
+            Tree::Xmile(xmile) => xmile,
+            Tree::Listing(listing) => listing,
+        }
+    }
+
+    pub fn format(&self) -> Format {
+        match self.tree {
+            Tree::Xmile(_) => Format::Xmile,
+            Tree::Listing(_) => Format::Listing,
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        self.syntax().text()
+    }
+
+    /// Gives back the bytes that it came from, wherever it has not been edited.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.charset.encode(self.text())
+    }
+
+    pub fn items(&self) -> &FileItems {
+        self.syntax().items()
+    }
+
+    /// The ranges must lie on character boundaries.
+    pub fn apply(&mut self, edits: &[TextEdit]) {
+        match &mut self.tree {
+            Tree::Xmile(xmile) => xmile.apply(edits),
+            Tree::Listing(listing) => listing.apply(edits),
+        }
+    }
+
+    /// What is wrong with the text outside its equations.
+    pub fn errors(&self) -> Vec<(Code, &SyntaxError)> {
+        self.syntax().errors()
+    }
+
+    /// The run specs that the text lacks, each with the value taken for it.
+    pub fn assumptions(&self) -> &[String] {
+        match &self.tree {
+            Tree::Listing(listing) => listing.assumed(),
+            Tree::Xmile(_) => &[],
+        }
+    }
+
+    /// The refusal's message is a clause about the file.
+    pub fn require_editable(&self) -> Result<(), Refusal> {
+        self.syntax().write(&ModelEdit::new(self.items())).map(drop)
+    }
+
+    /// Whether a layout can be stored in it.
+    pub fn can_hold_diagrams(&self) -> bool {
+        matches!(&self.tree, Tree::Xmile(xmile) if xmile.is_editable())
+    }
+
+    pub fn source_map(&self) -> SourceMap<'_> {
+        SourceMap { syntax: self.syntax(), maps: FxHashMap::default() }
+    }
+
+    /// At least the items that have text in a range, ends included. Inner ones come after outer.
+    pub fn items_in(&self, range: TextRange) -> Vec<ItemId> {
+        self.syntax().items_in(range)
+    }
+
+    /// The least edits that make a change to its items.
+    pub fn write(&self, edit: &ModelEdit<'_>) -> Result<Vec<TextEdit>, Refusal> {
+        let edits = self.syntax().write(edit)?;
+        match edits.iter().flat_map(|edit| edit.text.chars()).find(|&c| !is_text(c)) {
+            Some(c) => {
+                refuse(format!("XML cannot hold the control character {c:?}"), "Leave it out.")
+            }
+            None => Ok(edits),
+        }
+    }
+
+    /// Puts a name at each of some sites, spelt and escaped as that place needs.
+    pub fn respell(&self, sites: &[(ItemId, Site)], name: &str) -> Result<Vec<TextEdit>, Refusal> {
+        self.syntax().respell(sites, name)
+    }
+
+    /// Text as it must be written at an offset within an item.
+    pub fn escape(&self, item: ItemId, offset: TextSize, text: &str) -> String {
+        self.syntax().escape(item, offset, text)
+    }
+
+    /// The stretches that an editor can fold.
+    pub fn folds(&self) -> Vec<TextRange> {
+        self.syntax().folds()
+    }
+
+    /// The edits that indent it as its format's own program does, if the format has such rules.
+    pub fn tidy(&self) -> Option<Vec<TextEdit>> {
+        self.syntax().tidy()
+    }
+}
+
+/// Where a document's items are written. Each item's map is made when it is first asked for.
+pub struct SourceMap<'a> {
+    syntax: &'a dyn Syntax,
+    maps: FxHashMap<ItemId, ItemMap>,
+}
+
+impl SourceMap<'_> {
+    /// An item that has no text has an empty map.
+    pub fn item(&mut self, item: ItemId) -> &ItemMap {
+        self.maps.entry(item).or_insert_with(|| self.syntax.map(item).unwrap_or_default())
+    }
+}

@@ -1,0 +1,75 @@
+//! The formats of model files. Only this crate knows a tag or a keyword.
+//!
+//! Each format reads text into typed items, says where an item is written, and turns a model edit
+//! into the least edits of its text. [`Document`] hides which one a file has.
+
+mod advice;
+mod document;
+mod listing;
+pub mod sheet;
+mod xmile;
+
+pub use advice::{REPLACE_ANY_EQUATION, example};
+pub use document::{Document, SourceMap};
+pub use listing::{plain_text, print as print_listing};
+pub use xmile::{field_path, new_file};
+
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Xmile,
+    /// Stella's equation listing.
+    Listing,
+}
+
+const MODULE_EXTENSION: &str = "itmx";
+
+impl Format {
+    /// The format that a file's name calls for.
+    pub fn of(path: &Path) -> Format {
+        if has_extension(path, Format::Listing.extension()) {
+            Format::Listing
+        } else {
+            Format::Xmile
+        }
+    }
+
+    /// The format that a text with no file name appears to have.
+    pub fn of_text(text: &str) -> Format {
+        let is_markup = text.trim_start_matches('\u{feff}').trim_start().starts_with('<');
+        if is_markup { Format::Xmile } else { Format::Listing }
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Format::Xmile => "stmx",
+            Format::Listing => "eqn",
+        }
+    }
+
+    pub fn has_diagrams(self) -> bool {
+        self == Format::Xmile
+    }
+
+    /// Whether people can read and type equations in its own text.
+    pub fn shows_equations(self) -> bool {
+        self == Format::Listing
+    }
+}
+
+/// Whether a file's name says that it is a model.
+pub fn is_model_file(path: &Path) -> bool {
+    ["stmx", MODULE_EXTENSION, "xmile", "eqn"]
+        .iter()
+        .any(|extension| has_extension(path, extension))
+}
+
+/// Whether a file's name says that it is made to be used by another model.
+pub fn is_module_file(path: &Path) -> bool {
+    has_extension(path, MODULE_EXTENSION)
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}

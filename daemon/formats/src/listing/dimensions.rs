@@ -1,0 +1,163 @@
+//! Dimensions. Stella's own listings declare none, so they are inferred where the entries show them.
+
+use super::layout::{Entry, Head, Span, comma_separated, uncommented};
+use super::read::{Reader, plain};
+use super::words::DIMENSIONS;
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+use stockflow_items::{Dimension, Name};
+use stockflow_syntax::Key;
+
+#[derive(Clone, Default)]
+pub struct Dimensions {
+    /// The declared ones first.
+    pub all: IndexMap<Key, Source>,
+    declared: usize,
+    /// Where in `all` those are that have an element, and those that have a size.
+    by_element: FxHashMap<Key, Vec<usize>>,
+    by_size: FxHashMap<usize, usize>,
+}
+
+/// Where a dimension comes from.
+#[derive(Clone)]
+pub struct Source {
+    name: Name,
+    /// `None` if the name is made up.
+    pub name_span: Option<Span>,
+    pub elements: IndexMap<Key, Span>,
+    size: Option<usize>,
+    /// The entry that declares it.
+    pub entry: Option<usize>,
+}
+
+fn name_at(text: &str, span: &Span) -> Name {
+    Name::new(&plain(&text[span.clone()]))
+}
+
+fn keyed(text: &str, spans: impl IntoIterator<Item = Span>) -> IndexMap<Key, Span> {
+    spans.into_iter().map(|span| (Key::new(&text[span.clone()]), span)).collect()
+}
+
+impl Dimensions {
+    pub fn declared(reader: &mut Reader<'_>, entries: &[usize]) -> Dimensions {
+        let text = reader.source;
+        let mut dimensions = Dimensions::default();
+        for &index in entries {
+            let entry = &reader.layout.entries[index];
+            let elements = comma_separated(text, entry.value.clone());
+            // A stray line under a dimension would otherwise become a part of its last element's name.
+            if let Some(element) =
+                elements.iter().find(|&element| text[element.clone()].contains(['\n', '\r']))
+            {
+                let hint = "Put a comma between elements, and a remark in braces.";
+                reader.error(element.clone(), "this element runs over several lines", hint);
+            }
+            let size = text[uncommented(text, entry.value.clone())].strip_prefix("1..");
+            dimensions.add(Source {
+                name: name_at(text, &entry.name),
+                name_span: Some(entry.name.clone()),
+                elements: keyed(text, elements),
+                size: size.and_then(|size| size.trim().parse().ok()),
+                entry: Some(index),
+            });
+        }
+        Dimensions { declared: dimensions.all.len(), ..dimensions }
+    }
+
+    pub fn declared_keys(&self) -> impl Iterator<Item = &Key> {
+        self.all.keys().take(self.declared)
+    }
+
+    /// One that has a size keeps no elements.
+    fn add(&mut self, mut source: Source) -> Name {
+        let name = source.name.clone();
+        let place = self.all.get_index_of(&name.key).unwrap_or(self.all.len());
+        if let Some(size) = source.size {
+            self.by_size.entry(size).or_insert(place);
+            source.elements.clear();
+        }
+        for element in source.elements.keys() {
+            self.by_element.entry(element.clone()).or_default().push(place);
+        }
+        self.all.insert(name.key.clone(), source);
+        name
+    }
+
+    /// The dimensions of the variable that has these entries, and whether all of them were declared.
+    pub fn of(&mut self, text: &str, entries: &[&Entry]) -> (Vec<Name>, bool) {
+        if entries.iter().all(|entry| entry.subscript.is_none()) {
+            return (Vec::new(), true);
+        }
+        let parts = |entry: &&Entry| {
+            entry.subscript.clone().map_or(Vec::new(), |span| comma_separated(text, span))
+        };
+        let rows: Vec<Vec<Span>> = entries.iter().map(parts).collect();
+        let rank = rows.iter().map(Vec::len).max().unwrap_or(0);
+        if let Some(list) =
+            entries.iter().find_map(|entry| entry.property(DIMENSIONS)).filter(|_| rank > 0)
+        {
+            return (
+                comma_separated(text, list).iter().map(|name| name_at(text, name)).collect(),
+                true,
+            );
+        }
+        // A stock's one line names its dimensions, where its initial values name elements.
+        let mut stock_lines =
+            entries.iter().zip(&rows).filter(|(entry, _)| entry.head == Head::Stock);
+        let only_line =
+            stock_lines.next().filter(|_| stock_lines.next().is_none()).map(|(_, row)| row);
+        let mut names = Vec::new();
+        let mut are_declared = true;
+        for column in 0..rank {
+            let used = keyed(text, rows.iter().filter_map(|row| row.get(column).cloned()));
+            let named = used
+                .iter()
+                .filter_map(|(key, span)| Some((self.all.get_index_of(key)?, span)))
+                .min_by_key(|&(place, _)| place >= self.declared);
+            are_declared &= named.is_some_and(|(place, _)| place < self.declared);
+            names.push(match named {
+                Some((_, span)) => name_at(text, span),
+                None => self.holding(text, used, only_line.and_then(|row| row.get(column))),
+            });
+        }
+        (names, are_declared)
+    }
+
+    /// The dimension that has the subscripts `used`, of which `whole` may be its name.
+    fn holding(&mut self, text: &str, mut used: IndexMap<Key, Span>, whole: Option<&Span>) -> Name {
+        let whole = whole.filter(|&name| {
+            used.len() > 1 && used.shift_remove(&Key::new(&text[name.clone()])).is_some()
+        });
+        let numbers: Option<Vec<usize>> =
+            used.keys().map(|key| key.as_str().parse().ok()).collect();
+        let size = numbers.and_then(|numbers| numbers.into_iter().max());
+        let holders =
+            used.keys().map(|key| self.by_element.get(key).map_or(&[][..], Vec::as_slice));
+        let likely = holders.min_by_key(|places| places.len()).unwrap_or_default();
+        let likely = size.and_then(|size| self.by_size.get(&size)).into_iter().chain(likely);
+        let fits = |source: &&Source| {
+            used.keys().all(|key| source.elements.contains_key(key))
+                || size.is_some() && source.size == size
+        };
+        let smallest = likely
+            .map(|&place| &self.all[place])
+            .filter(fits)
+            .min_by_key(|source| source.elements.len());
+        let name = match (whole, smallest) {
+            (Some(name), _) => name_at(text, name),
+            (None, Some(source)) => return source.name.clone(),
+            (None, None) if used.len() == 1 && size.is_none() => return name_at(text, &used[0]),
+            (None, None) => Name::new(&format!("Dimension_{}", self.all.len() + 1)),
+        };
+        self.add(Source { name, name_span: whole.cloned(), elements: used, size, entry: None })
+    }
+
+    pub fn items(&self, text: &str) -> Vec<Dimension> {
+        let item = |source: &Source| Dimension {
+            name: source.name.spelling.clone(),
+            elements: source.elements.values().map(|element| name_at(text, element)).collect(),
+            size: source.size.map(|size| size.to_string().into()),
+        };
+        self.all.values().map(item).collect()
+    }
+}

@@ -1,0 +1,163 @@
+//! The listing's vocabulary, for its reader and its printer alike. `docs/listings.md` says which words are Stella's.
+
+use stockflow_items::Field;
+
+macro_rules! markers {
+    ($($name:ident $word:literal,)*) => {
+        /// A word in braces after an equation.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Marker {
+            $($name,)*
+        }
+
+        /// In the order in which they are printed.
+        pub const MARKERS: &[(Marker, &str)] = &[$((Marker::$name, $word),)*];
+    };
+}
+
+markers! {
+    NonNegative "NON-NEGATIVE",
+    Uniflow "UNIFLOW",
+    Flow "FLOW",
+    Converter "CONVERTER",
+    Lookup "LOOKUP",
+    Conveyor "CONVEYOR",
+    Queue "QUEUE",
+    Oven "OVEN",
+    Overflow "OVERFLOW",
+    WholeUnits "WHOLE UNITS",
+    Summing "SUMMING CONVERTER",
+    Input "INPUT",
+    Output "OUTPUT",
+    FlowConcept "FLOW CONCEPT",
+    SpreadEvenly "SPREAD EVENLY",
+    SpreadLikeContents "SPREAD LIKE CONTENTS",
+    ExponentialLeak "EXPONENTIAL LEAK",
+    Fifo "FIFO",
+    Discrete "DISCRETE",
+    BatchIntegrity "BATCH INTEGRITY",
+    MultipleBatches "ACCEPT MULTIPLE BATCHES",
+    Extrapolated "EXTRAPOLATED",
+    Continuous "CONTINUOUS",
+    SingleBatch "ACCEPT SINGLE BATCH",
+    Submodel "SUBMODEL",
+}
+
+pub const TRANSIT_TIME: &str = "TRANSIT TIME =";
+pub const COOK_TIME: &str = "COOK TIME =";
+
+/// The lines under a conveyor or an oven.
+pub const STORE_PROPERTIES: &[(&str, Field)] = &[
+    (TRANSIT_TIME, Field::Duration),
+    (COOK_TIME, Field::Duration),
+    ("CAPACITY =", Field::Capacity),
+    ("INFLOW LIMIT =", Field::InflowLimit),
+    ("FILL TIME =", Field::FillTime),
+    ("CLEAN TIME =", Field::CleanTime),
+    ("SAMPLE =", Field::Sample),
+    ("ARREST IF", Field::Arrest),
+];
+
+pub const UNITS: &str = "UNITS:";
+pub const DOCUMENT: &str = "DOCUMENT:";
+pub const DIMENSIONS: &str = "DIMENSIONS:";
+pub const MULTIPLIER: &str = "MULTIPLIER:";
+pub const LEAK_FRACTION: &str = "LEAKAGE FRACTION =";
+pub const LEAK_ZONE: &str = "LEAK ZONE =";
+pub const NO_LEAK_ZONE: &str = "NO-LEAK ZONE =";
+pub const FILE: &str = "FILE:";
+pub const MODEL: &str = "MODEL:";
+pub const LINK: &str = "LINK:";
+
+const PROPERTIES: &[&str] = &[
+    UNITS,
+    DOCUMENT,
+    DIMENSIONS,
+    MULTIPLIER,
+    LEAK_FRACTION,
+    LEAK_ZONE,
+    NO_LEAK_ZONE,
+    FILE,
+    MODEL,
+    LINK,
+    "USED BY:",
+];
+
+// These stand in place of the equation of a flow that a stock drives.
+pub const CONVEYOR_OUTFLOW: &str = "CONVEYOR OUTFLOW";
+pub const LEAKAGE_OUTFLOW: &str = "LEAKAGE OUTFLOW";
+pub const QUEUE_OUTFLOW: &str = "QUEUE OUTFLOW";
+pub const OVEN_OUTFLOW: &str = "OVEN OUTFLOW";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Spec {
+    Start,
+    Stop,
+    Dt,
+    Method,
+    TimeUnits,
+    SaveInterval,
+    InstantaneousFlows,
+    /// Stella prints it, and it bears on no result.
+    RunMode,
+    PauseInterval,
+}
+
+impl Spec {
+    /// The times are builtins, so no variable has their names.
+    pub fn is_time(self) -> bool {
+        matches!(self, Spec::Start | Spec::Stop | Spec::Dt)
+    }
+}
+
+/// Each run spec with its keyword, and the value taken if it is absent.
+pub const SPECS: &[(Spec, &str, Option<&str>)] = &[
+    (Spec::Start, "STARTTIME", Some("0")),
+    (Spec::Stop, "STOPTIME", Some("100")),
+    (Spec::Dt, "DT", Some("0.25")),
+    (Spec::Method, "INTEGRATION", Some("Euler")),
+    (Spec::TimeUnits, "TIME UNITS", None),
+    (Spec::SaveInterval, "SAVE INTERVAL", None),
+    (Spec::InstantaneousFlows, "INSTANTANEOUS FLOWS", None),
+    (Spec::RunMode, "RUNMODE", None),
+    (Spec::PauseInterval, "PAUSEINTERVAL", None),
+];
+
+/// The spec that a name stands for where specs are expected.
+pub fn spec(name: &str) -> Option<Spec> {
+    let is_named = |spec: Spec, keyword: &str| {
+        keyword == name || spec.is_time() && keyword.eq_ignore_ascii_case(name)
+    };
+    SPECS.iter().find(|&&(spec, keyword, _)| is_named(spec, keyword)).map(|&(spec, ..)| spec)
+}
+
+pub const TOP_MODEL: &str = "Top-Level Model";
+
+/// A name as an equation spells it, but in quotes where it could be taken for a keyword.
+pub fn spelling(name: &str) -> String {
+    let name = stockflow_syntax::equation_spelling(name);
+    let line = format!("{name} =");
+    let is_property = || properties().any(|keyword| after(&line, keyword).is_some());
+    if spec(&name).is_some() || is_property() { format!("\"{name}\"") } else { name }
+}
+
+pub(super) fn properties() -> impl Iterator<Item = &'static str> {
+    PROPERTIES.iter().copied().chain(STORE_PROPERTIES.iter().map(|&(keyword, _)| keyword))
+}
+
+/// Whether two phrases are the same, apart from their spaces.
+pub(super) fn is_same(a: &str, b: &str) -> bool {
+    let letters = |byte: &u8| !matches!(byte, b' ' | b'\t' | b'_');
+    a.bytes().filter(letters).eq(b.bytes().filter(letters))
+}
+
+pub(super) fn marker(text: &str) -> Option<Marker> {
+    MARKERS.iter().find(|(_, word)| is_same(word, text)).map(|&(marker, _)| marker)
+}
+
+/// What follows a keyword, whose spaces may be missing or doubled.
+pub(super) fn after<'a>(line: &'a str, keyword: &str) -> Option<&'a str> {
+    keyword
+        .split(' ')
+        .try_fold(line, |rest, word| rest.trim_start_matches([' ', '\t', '_']).strip_prefix(word))
+}

@@ -1,0 +1,148 @@
+//! The parts of a file that are outside its models.
+
+use super::{Found, Reader, Spelling, behavior, variable};
+use crate::xmile::words::is_stella_10;
+use smol_str::SmolStr;
+use std::sync::Arc;
+use stockflow_items::*;
+use stockflow_xml::Element;
+
+/// `parts` are the root's children other than its models. Of each tag, the first counts.
+pub fn header(root: Element<'_>, parts: &[Element<'_>], is_module: bool) -> Found {
+    let mut reader = Reader { is_stella_10: is_stella_10(root), ..Reader::default() };
+    let mut header = Header { is_module, behavior: behavior(root), ..Header::default() };
+    let mut seen = rustc_hash::FxHashSet::default();
+    for (index, &part) in parts.iter().enumerate() {
+        reader.enter(index, part);
+        match part.name() {
+            tag if !seen.insert(tag) => reader.add_pointers(part, false),
+            "header" => reader.add_identity(part, &mut header),
+            "sim_specs" => header.specs = Some(reader.add_specs(part)),
+            "dimensions" | "model_units" | "data" | "controls" => {
+                part.children().for_each(|child| reader.add_listed(part, child, &mut header));
+            }
+            _ => reader.add_pointers(part, false),
+        }
+    }
+    header.pointers = Arc::unwrap_or_clone(std::mem::take(&mut reader.found.pointers));
+    Found { header: Arc::new(header), ..reader.found }
+}
+
+fn import(element: Element<'_>) -> Import {
+    let says = |attribute, value: &str| {
+        element.attribute(attribute).is_some_and(|given| given.eq_ignore_ascii_case(value))
+    };
+    Import {
+        resource: element.attribute("resource").unwrap_or_default().into(),
+        worksheet: element
+            .attribute("worksheet")
+            .filter(|name| !name.is_empty())
+            .map(SmolStr::from),
+        is_enabled: element.flag("enabled") != Some(false),
+        is_horizontal: says("orientation", "horizontal"),
+        is_on_demand: says("frequency", "on_demand"),
+        varies_in_time: says("timevarying", "true"),
+        overwrites: !says("timevarying", "true") && !says("overwrite", "false"),
+    }
+}
+
+fn control(element: Element<'_>) -> Control {
+    let value = element.attribute("value").filter(|text| !text.trim().is_empty());
+    Control {
+        target: element.attribute("name").unwrap_or_default().into(),
+        value: value.map(SmolStr::from),
+        graph: element.child("gf").map(|gf| variable::graph(gf, None)),
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn add_identity(&mut self, element: Element<'a>, header: &mut Header) {
+        let text = |tag| element.child(tag).map(Element::text).unwrap_or_default().trim().into();
+        header.name = text("name");
+        header.uuid = text("uuid");
+        for include in element.child("includes").into_iter().flat_map(Element::children) {
+            if let Some(resource) = include.attribute("resource") {
+                header.includes.push(resource.into());
+                self.place(Sort::Include, include, None);
+            }
+        }
+    }
+
+    fn add_listed(&mut self, list: Element<'a>, element: Element<'a>, header: &mut Header) {
+        match (list.name(), element.name()) {
+            ("dimensions", "dim") => {
+                header.dimensions.push(self.dimension(element));
+                self.place(Sort::Dimension, element, None);
+            }
+            ("model_units", "unit") => {
+                header.units.push(self.unit(element));
+                self.place(Sort::Unit, element, None);
+            }
+            ("data", "import") => {
+                header.imports.push(import(element));
+                self.place(Sort::Import, element, None);
+                self.add_pointers(element, false);
+            }
+            ("controls", _) => {
+                header.controls.push(control(element));
+                self.place(Sort::Control, element, None);
+            }
+            _ => self.add_pointers(element, false),
+        }
+    }
+
+    pub(super) fn dimension(&mut self, dim: Element<'a>) -> Dimension {
+        let name = self.name(Part::Name, dim, Spelling::Underscored);
+        let element = |(element, nth)| {
+            self.listed(Part::Element(nth), element, Some("name"), Spelling::Underscored)
+        };
+        let elements = dim.children_named("elem").zip(0..).map(element).collect();
+        Dimension { name, elements, size: dim.attribute("size").map(SmolStr::from) }
+    }
+
+    pub(super) fn unit(&mut self, unit: Element<'a>) -> UnitDefinition {
+        let equation = unit.child("eqn").map(|eqn| self.label(Part::Units, eqn, None));
+        UnitDefinition {
+            name: self.name(Part::Name, unit, Spelling::AsGiven),
+            aliases: unit.children_named("alias").map(|alias| Name::new(&alias.text())).collect(),
+            equation: equation.unwrap_or_default(),
+            is_disabled: unit.flag("disabled") == Some(true),
+        }
+    }
+
+    pub(super) fn add_specs(&mut self, element: Element<'a>) -> RunSpecs {
+        self.place(Sort::Specs, element, None);
+        self.add_pointing_attributes(element);
+        self.specs(element)
+    }
+
+    pub(super) fn specs(&mut self, element: Element<'a>) -> RunSpecs {
+        self.note(Part::Name, element, Some("name"), Spelling::AsGiven);
+        let mut child = |part, tag| Some(self.label(part, element.child(tag)?, None));
+        let mut specs = RunSpecs {
+            start: child(Part::Start, "start"),
+            stop: child(Part::Stop, "stop"),
+            dt: child(Part::Dt, "dt"),
+            method: child(Part::Method, "method"),
+            time_units: element.attribute("time_units").map(SmolStr::from),
+            instantaneous_flows: element.flag("instantaneous_flows") == Some(true),
+            ..RunSpecs::default()
+        };
+        specs.method = self.optional(Part::Method, element, "method").or(specs.method);
+        specs.save_interval = self.optional(Part::SaveInterval, element, "save_interval");
+        // STELLA 10 uses the flag to say how DT is shown, and writes DT itself.
+        let dt = specs.dt.as_ref().and_then(|text| text.trim().parse::<f64>().ok());
+        let is_written_out = self.is_stella_10 && dt.is_some_and(|dt| dt < 1.0);
+        let is_flagged = element.child("dt").and_then(|dt| dt.flag("reciprocal")) == Some(true);
+        specs.dt_is_reciprocal = is_flagged && !is_written_out;
+        if let Some(run) = element.child("run") {
+            self.note(Part::RunBy, run, None, Spelling::AsGiven);
+            specs.run_by = match run.attribute("by").as_deref() {
+                Some("module") => Some(RunBy::Module),
+                Some("group" | "sector") => Some(RunBy::Group),
+                _ => None,
+            };
+        }
+        specs
+    }
+}

@@ -1,0 +1,273 @@
+//! Stocks, flows, auxiliaries and graphical functions, and a macro's parameters and result.
+
+use super::{Reader, Spelling, number};
+use crate::xmile::words::{FIELDS, INTERPOLATIONS, KINDS, SPREADS, is_on, meaning};
+use stockflow_items::*;
+use stockflow_syntax::Number;
+use stockflow_xml::Element;
+
+impl<'a> Reader<'a> {
+    pub(super) fn variable(&mut self, element: Element<'a>) -> Definition {
+        let kind = meaning(&KINDS, element.name()).unwrap_or_default();
+        let name = match kind {
+            Kind::MacroParameter => self.label(Part::Name, element, None),
+            _ => self.name(Part::Name, element, Spelling::AsGiven),
+        };
+        let mut variable = Definition::new(kind, &name);
+        match kind {
+            Kind::MacroParameter if element.attribute("default").is_none() => {}
+            Kind::MacroParameter => {
+                self.equation(&mut variable, Field::Value, None, element, Some("default"))
+            }
+            Kind::MacroResult => self.equation(&mut variable, Field::Value, None, element, None),
+            _ if element.name() == "array" => {
+                let message = "arrays in the form of STELLA 10 are not supported";
+                let fault = Fault::new(Code::UnsupportedFeature, Part::Name, message);
+                variable.faults.push(
+                    fault.hint("Open the model in a later version of Stella and save it again."),
+                );
+                element.children().for_each(|child| self.add_pointers(child, false));
+            }
+            _ => {
+                if kind == Kind::Table && element.child("element").is_none() {
+                    self.add_graph(&mut variable, element, None);
+                }
+                self.children(&mut variable, element, None);
+                self.attributes(&mut variable, element);
+            }
+        }
+        if variable.key.is_empty() && kind != Kind::MacroResult {
+            let message = format!("this `<{}>` has no name", element.name());
+            variable.faults.push(Fault::new(Code::InvalidName, Part::Name, message));
+        }
+        variable
+    }
+
+    fn attributes(&mut self, variable: &mut Definition, element: Element<'a>) {
+        // Most tags have a name and nothing else.
+        if element.tag().bytes().filter(|&byte| byte == b'=').count() < 2 {
+            return;
+        }
+        let access = element.attribute("access").unwrap_or_default();
+        variable.is_input = access == "input";
+        variable.is_output = access == "output";
+        variable.flow_concept = element.flag("flow_concept") == Some(true);
+        if let Some(word) = element.attribute("spreadflow").filter(|word| !word.is_empty()) {
+            variable.spread = meaning(&SPREADS, &word).unwrap_or_else(|| {
+                let message = format!("spreading an inflow by `{word}` is not supported");
+                self.fault(
+                    variable,
+                    Code::UnsupportedFeature,
+                    element,
+                    Some("spreadflow"),
+                    message,
+                );
+                Spread::AtEntry
+            });
+        }
+        if let Some(leak) = &mut variable.leak {
+            let start = number(element, "leak_start").unwrap_or(0.0);
+            let end = number(element, "leak_end").unwrap_or(1.0);
+            leak.zone = (Number(start), Number(end));
+            self.note(Part::LeakZone, element, Some("leak_start"), Spelling::AsGiven);
+        }
+    }
+
+    fn fault(
+        &mut self,
+        variable: &mut Definition,
+        code: Code,
+        element: Element<'a>,
+        attribute: Option<&'static str>,
+        message: String,
+    ) {
+        let part = Part::Fault(variable.faults.len() as u32);
+        self.note(part, element, attribute, Spelling::AsGiven);
+        variable.faults.push(Fault::new(code, part, message));
+    }
+
+    /// `holder` is the variable, or the one of its `<element>`s that `element` numbers.
+    fn children(&mut self, variable: &mut Definition, holder: Element<'a>, element: Option<u32>) {
+        let mut has_equation = false;
+        for child in holder.children() {
+            match child.name() {
+                "eqn" if has_equation => {
+                    let message = "this is a second `<eqn>`".into();
+                    self.fault(variable, Code::EquationSyntax, child, None, message);
+                    if let Some(fault) = variable.faults.last_mut() {
+                        fault.hint = Some(
+                            "Put each element's equation in its own `<element subscript=\"...\">`.",
+                        );
+                    }
+                    return;
+                }
+                "eqn" => {
+                    has_equation = true;
+                    // A fraction inside `<leak>` takes the place of the dummy equation beside it.
+                    if variable.kind == Kind::Flow && holder.child("leak").is_some_and(has_text) {
+                        self.add_pointer(PointerKind::Equation, child, None);
+                    } else {
+                        self.equation(variable, Field::Value, element, child, None);
+                    }
+                }
+                "units" => variable.units = self.label(Part::Units, child, None),
+                "doc" if element.is_none() => variable.doc = child.text().into(),
+                "gf" => self.add_graph(variable, child, element),
+                "inflow" => self.add_flow(&mut variable.inflows, Part::Inflow, child, element),
+                "outflow" => self.add_flow(&mut variable.outflows, Part::Outflow, child, element),
+                "dimensions" => {
+                    let name = |(dim, nth)| {
+                        self.listed(Part::Dimension(nth), dim, Some("name"), Spelling::Underscored)
+                    };
+                    variable.dimensions = child.children().zip(0..).map(name).collect();
+                }
+                "element" if element.is_none() => {
+                    let nth = variable.elements.len() as u32;
+                    variable.elements.push(self.label(
+                        Part::Element(nth),
+                        child,
+                        Some("subscript"),
+                    ));
+                    self.children(variable, child, Some(nth));
+                }
+                "non_negative" => variable.non_negative = Some(is_on(&child.text())),
+                "overflow" => variable.is_overflow = is_on(&child.text()),
+                "summing" => variable.is_summing = true,
+                "event_poster" => {
+                    variable.can_stop_run |= child.children().any(stops_run);
+                    self.add_pointers(child, false);
+                }
+                "conveyor" | "queue" | "oven" => self.store(variable, child, element),
+                "leak" => {
+                    if variable.kind == Kind::Flow && element.is_none() {
+                        let integers = holder
+                            .child("leak_integers")
+                            .is_some_and(|option| is_on(&option.text()));
+                        variable.leak = Some(Leak { integers, ..Leak::default() });
+                    }
+                    if has_text(child) {
+                        self.equation(variable, Field::Value, element, child, None);
+                    }
+                }
+                tag => match meaning(&FIELDS, tag)
+                    .filter(|&field| field < Field::Duration || element.is_some())
+                {
+                    Some(field) => self.equation(variable, field, element, child, None),
+                    None => self.add_pointers(child, false),
+                },
+            }
+        }
+    }
+
+    fn equation(
+        &mut self,
+        variable: &mut Definition,
+        field: Field,
+        element: Option<u32>,
+        holder: Element<'a>,
+        attribute: Option<&'static str>,
+    ) {
+        let text = self.label(Part::Equation(variable.equations.len() as u32), holder, attribute);
+        // Most variables have one, and a vector would make room for four.
+        variable.equations.reserve_exact(usize::from(variable.equations.is_empty()));
+        variable.equations.push(Equation { field, element, text });
+    }
+
+    fn add_graph(&mut self, variable: &mut Definition, gf: Element<'a>, element: Option<u32>) {
+        self.note(Part::Graph(variable.graphs.len() as u32), gf, Some("name"), Spelling::AsGiven);
+        variable.graphs.push(graph(gf, element));
+    }
+
+    fn add_flow(
+        &mut self,
+        flows: &mut Vec<Name>,
+        part: fn(u32) -> Part,
+        entry: Element<'a>,
+        element: Option<u32>,
+    ) {
+        let flow = Name::new(&entry.text());
+        // Vensim repeats an array's flows in each of its elements.
+        let earlier = element.and_then(|_| flows.iter().position(|other| other.key == flow.key));
+        self.note(part(earlier.unwrap_or(flows.len()) as u32), entry, None, Spelling::Equation);
+        flows.extend(earlier.is_none().then_some(flow));
+    }
+
+    fn store(&mut self, variable: &mut Definition, store: Element<'a>, element: Option<u32>) {
+        let is_set = |attribute| store.flag(attribute) == Some(true);
+        let options = Conveyor {
+            exponential_leak: is_set("exponential_leak"),
+            discrete: is_set("discrete"),
+            fifo: is_set("fifo"),
+            batch_integrity: is_set("batch_integrity"),
+            one_at_a_time: store.flag("one_at_a_time") != Some(false),
+        };
+        if element.is_none() || variable.store == Store::Reservoir {
+            variable.store = match store.name() {
+                "conveyor" => Store::Conveyor(options),
+                "oven" => Store::Oven(options),
+                _ => Store::Queue,
+            };
+        }
+        for option in store.children() {
+            if let Some(field) =
+                meaning(&FIELDS, option.name()).filter(|&field| field >= Field::Duration)
+            {
+                self.equation(variable, field, element, option, None);
+            } else {
+                let message =
+                    format!("the {} option `<{}>` is not supported", store.name(), option.name());
+                variable.faults.push(Fault::new(Code::UnsupportedFeature, Part::Name, message));
+            }
+        }
+    }
+}
+
+fn has_text(element: Element<'_>) -> bool {
+    stockflow_syntax::equation::tokens(&element.text()).next().is_some()
+}
+
+fn stops_run(threshold: Element<'_>) -> bool {
+    threshold.flag("no_stop") != Some(true)
+        && threshold
+            .children()
+            .any(|event| event.attribute("sim_action").as_deref() == Some("stop"))
+}
+
+pub(super) fn graph(gf: Element<'_>, element: Option<u32>) -> Graph {
+    let mut fault = None;
+    let interpolation = match gf.attribute("type").map(|kind| kind.to_lowercase()).as_deref() {
+        // STELLA 10 has a flag in place of the type.
+        None if gf.flag("discrete") == Some(true) => Interpolation::Discrete,
+        None | Some("") => Interpolation::Continuous,
+        Some(word) => meaning(&INTERPOLATIONS, word).unwrap_or_else(|| {
+            fault = Some(format!("has the unknown type `{word}`"));
+            Interpolation::Continuous
+        }),
+    };
+    let scale = |tag| {
+        let scale = gf.child(tag)?;
+        Some([Number(number(scale, "min")?), Number(number(scale, "max")?)])
+    };
+    let ys = points(gf, "ypts", &mut fault);
+    let xs = points(gf, "xpts", &mut fault);
+    let x_scale = scale("xscale");
+    if xs.is_empty() && !ys.is_empty() && x_scale.is_none() {
+        fault.get_or_insert("has neither `<xpts>` nor an `<xscale>` with `min` and `max`".into());
+    }
+    Graph { element, interpolation, xs, ys, x_scale, y_scale: scale("yscale"), fault }
+}
+
+fn points(gf: Element<'_>, tag: &str, fault: &mut Option<String>) -> Vec<Number> {
+    let Some(list) = gf.child(tag) else { return Vec::new() };
+    let separator = list.attribute("sep").filter(|sep| !sep.is_empty()).unwrap_or(",".into());
+    let text = list.text();
+    let items = text.trim().split_terminator(&*separator).map(str::trim);
+    let items = items.filter(|item| !(item.is_empty() && separator.trim().is_empty()));
+    let read = |item: &str| {
+        Number(item.parse().unwrap_or_else(|_| {
+            fault.get_or_insert(format!("has `{item}` in `<{tag}>`, which is not a number"));
+            f64::NAN
+        }))
+    };
+    items.map(read).collect()
+}

@@ -1,0 +1,122 @@
+//! Tells a rename from a removal and an addition, between two versions of a listing.
+
+use crate::Change;
+use rustc_hash::{FxHashMap, FxHashSet};
+use stockflow_items::FileItems;
+use stockflow_model::mentions::Symbol;
+use stockflow_model::{Db, File, Names};
+use stockflow_syntax::{Key, display_name};
+
+/// Something that has one name in one listing and another in a later one.
+pub struct Renaming {
+    what: What,
+    pub new: String,
+}
+
+enum What {
+    Variable(String),
+    Module(Key),
+    Dimension(Key),
+    Element(Key),
+}
+
+impl Renaming {
+    /// `None` if the model lacks the old name or refuses the new one. Then it is a removal and an addition.
+    pub fn change(&self, db: &dyn Db, root: File) -> Option<Change> {
+        let symbol = match &self.what {
+            What::Variable(label) => {
+                let names = Names::new(db, root);
+                let id = names.variable(label)?;
+                Symbol::Variable(
+                    names.assembly.instance_of(id).model,
+                    names.assembly.signature(id).key.clone(),
+                )
+            }
+            What::Module(key) => Symbol::Module(key.clone()),
+            What::Dimension(key) => Symbol::Dimension(key.clone()),
+            What::Element(key) => Symbol::Element(key.clone()),
+        };
+        crate::rename::rename(db, root, &symbol, &self.new).ok()
+    }
+}
+
+/// The names that went from a list, each with the one that came in just its place.
+fn replaced([old, new]: [Vec<String>; 2]) -> Vec<(String, String)> {
+    let [old_keys, new_keys] =
+        [&old, &new].map(|names| names.iter().map(|name| Key::new(name)).collect::<Vec<_>>());
+    let (known, kept): (FxHashSet<&Key>, FxHashSet<&Key>) =
+        (old_keys.iter().collect(), new_keys.iter().collect());
+    let neighbours = |keys: &[Key], at: usize| {
+        (at.checked_sub(1).map(|before| keys[before].clone()), keys.get(at + 1).cloned())
+    };
+    let came: FxHashMap<_, usize> = (0..new.len())
+        .filter(|&at| !known.contains(&new_keys[at]))
+        .map(|at| (neighbours(&new_keys, at), at))
+        .collect();
+    let went = (0..old.len()).filter(|&at| !kept.contains(&old_keys[at]));
+    went.filter_map(|at| {
+        Some((old[at].clone(), display_name(&new[*came.get(&neighbours(&old_keys, at))?]).into()))
+    })
+    .collect()
+}
+
+/// Submodels, dimensions and elements.
+pub fn renamed_containers(db: &dyn Db, sides: [File; 2]) -> Vec<Renaming> {
+    let [modules, dimensions, elements]: [fn(&FileItems) -> Vec<String>; 3] = [
+        |file| {
+            file.models
+                .iter()
+                .flat_map(|model| model.modules.iter())
+                .map(|module| module.name.to_string())
+                .collect()
+        },
+        |file| file.header.dimensions.iter().map(|dimension| dimension.name.to_string()).collect(),
+        |file| {
+            file.header
+                .dimensions
+                .iter()
+                .flat_map(|dimension| &dimension.elements)
+                .map(|element| element.spelling.to_string())
+                .collect()
+        },
+    ];
+    let sorts: [(_, fn(Key) -> What); 3] =
+        [(modules, What::Module), (dimensions, What::Dimension), (elements, What::Element)];
+    let mut renamings = Vec::new();
+    for (names, what) in sorts {
+        let pairs = replaced(sides.map(|file| file.items(db).map_or(Vec::new(), names)));
+        renamings.extend(
+            pairs.into_iter().map(|(old, new)| Renaming { what: what(Key::new(&old)), new }),
+        );
+    }
+    renamings
+}
+
+/// Those that are alike in all but their name, and those that stand in another's place.
+pub fn renamed_variables(db: &dyn Db, sides: [File; 2]) -> Vec<Renaming> {
+    let [before, after] = sides.map(|file| Names::new(db, file));
+    let alike = crate::diff::differences(db, sides[0], sides[1])
+        .into_iter()
+        .filter(|difference| difference.change == "renamed")
+        .filter_map(|difference| difference.before.zip(difference.after));
+    let in_place = replaced(
+        [before, after].map(|names| names.variables().map(|id| names.assembly.label(id)).collect()),
+    );
+    let renaming = |(old, new): (String, String)| {
+        let [was, is] = [(before, &old), (after, &new)]
+            .map(|(names, name)| Some(names.assembly.signature(names.variable(name)?)));
+        (was?.kind == is?.kind)
+            .then_some(Renaming { new: is?.label().into(), what: What::Variable(old) })
+    };
+    alike.chain(in_place).filter_map(renaming).collect()
+}
+
+/// The variables of the first listing that the second lacks.
+pub fn removed_variables(db: &dyn Db, sides: [File; 2]) -> Vec<Key> {
+    let [before, after] = sides.map(|file| Names::new(db, file));
+    before
+        .variables()
+        .filter(|&id| after.variable(&before.assembly.label(id)).is_none())
+        .map(|id| before.assembly.signature(id).key.clone())
+        .collect()
+}

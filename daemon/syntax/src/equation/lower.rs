@@ -1,0 +1,86 @@
+//! From an equation's tree to its expression.
+
+use super::tree::{Kind, Piece};
+use super::{Call, Expr, ExprKind, Subscript, SubscriptKind, Token, UnaryOp};
+use crate::{Number, Path, recurse};
+
+pub(super) fn expr(piece: Piece<'_>) -> Expr {
+    let kind = match piece.kind() {
+        Kind::Number => ExprKind::Number(Number(piece.text().parse().unwrap_or(f64::NAN))),
+        Kind::Name => ExprKind::Name(Path::new(piece.text())),
+        _ if changes_nothing(piece) => {
+            let inner = piece.operands().next();
+            return inner.map_or_else(|| missing(piece), |inner| recurse(|| expr(inner)));
+        }
+        _ => recurse(|| compound(piece)).unwrap_or(ExprKind::Broken(Vec::new())),
+    };
+    Expr { kind, range: piece.range() }
+}
+
+/// Brackets and a plus sign are left out, so that a name's range is where the name is written.
+fn changes_nothing(node: Piece<'_>) -> bool {
+    let has_plus = || node.children().next().is_some_and(|sign| sign.text() == "+");
+    node.kind() == Kind::Parenthesised || node.kind() == Kind::Unary && has_plus()
+}
+
+fn missing(piece: Piece<'_>) -> Expr {
+    Expr { kind: ExprKind::Broken(Vec::new()), range: piece.range() }
+}
+
+fn compound(node: Piece<'_>) -> Option<ExprKind> {
+    let mut operands = node.operands();
+    Some(match node.kind() {
+        Kind::Unary => unary(node.children().next()?.token(), expr(operands.next()?)),
+        Kind::Chain => {
+            let mut children = node.children();
+            let first = expr(children.next()?);
+            let mut rest = Vec::with_capacity(1);
+            while let Some(Token::Operator(operator)) = children.next().map(Piece::token) {
+                rest.push((operator, expr(children.next()?)));
+            }
+            ExprKind::Chain(Box::new(first), rest)
+        }
+        Kind::If => {
+            let parts = [operands.next()?, operands.next()?, operands.next()?];
+            ExprKind::If(Box::new(parts.map(expr)))
+        }
+        Kind::Call => {
+            let function = operands.next()?;
+            ExprKind::Call(Box::new(Call {
+                function: Path::new(function.text()),
+                function_range: function.range(),
+                arguments: operands.map(expr).collect(),
+            }))
+        }
+        Kind::Subscripted => {
+            let array = expr(operands.next()?);
+            ExprKind::Subscripted(Box::new(array), operands.map(subscript).collect())
+        }
+        Kind::Transposed => ExprKind::Transposed(Box::new(expr(operands.next()?))),
+        Kind::List => ExprKind::List(operands.map(expr).collect()),
+        _ => ExprKind::Broken(operands.map(expr).collect()),
+    })
+}
+
+fn unary(sign: Token, operand: Expr) -> ExprKind {
+    match (sign, operand.literal()) {
+        (Token::Not, _) => ExprKind::Unary(UnaryOp::Not, Box::new(operand)),
+        (_, Some(value)) => ExprKind::Number(Number(-value)),
+        (_, None) => ExprKind::Unary(UnaryOp::Negate, Box::new(operand)),
+    }
+}
+
+fn subscript(piece: Piece<'_>) -> Subscript {
+    let mut operands = piece.operands();
+    let kind = match (piece.kind(), operands.next(), operands.next()) {
+        (Kind::Wildcard, name, _) => {
+            SubscriptKind::All(name.map(|name| (Path::new(name.text()), name.range())))
+        }
+        (Kind::Position, number, _) => SubscriptKind::Position(
+            number.and_then(|number| number.text().parse().ok()).unwrap_or(0),
+        ),
+        (Kind::Range, Some(first), Some(last)) => SubscriptKind::Range(expr(first), expr(last)),
+        _ => SubscriptKind::Expr(expr(piece)),
+    };
+    Subscript { kind, range: piece.range() }
+}
