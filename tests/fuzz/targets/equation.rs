@@ -1,11 +1,13 @@
-//! Any text gives a tree that lies within it and means the same when fully bracketed.
+//! Any text gives a lossless tree that lies within it and means the same when fully bracketed.
 //! Any text is also a name that an equation can spell.
 
 #![no_main]
 
 use stockflow_fuzz::{assert_explained, assert_within};
-use stockflow_syntax::equation::{Expr, ExprKind, SubscriptKind, UnaryOp, parse, tokens};
-use stockflow_syntax::{Key, Path, display_name, equation_spelling, recurse, span};
+use stockflow_syntax::equation::{
+    Expr, ExprKind, SubscriptKind, UnaryOp, expression, parse, tokens,
+};
+use stockflow_syntax::{Dialect, Key, Path, display_name, equation_spelling, recurse, span};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut done = 0;
@@ -14,24 +16,25 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_within(text, span(range.start, range.end));
         done = range.end;
     }
-    let parsed = parse(text);
-    parsed.error.iter().for_each(|error| assert_explained(text, error));
-    assert_eq!(parsed.expr.is_some(), done > 0);
-    if let Some(expr) = &parsed.expr {
-        let spelt = spell(text, expr);
-        let has_gap = expr.any(&mut |own| (own.kind == ExprKind::Missing).then_some(true));
-        assert!(parsed.error.is_some() || !has_gap, "a fault is not reported");
+    for dialect in [Dialect::Stella, Dialect::Specification] {
+        let tree = parse(text, dialect);
+        assert_eq!(tree.text(), text);
+        tree.errors.iter().for_each(|error| assert_explained(text, error));
+        assert_eq!(tree.expr().is_some(), done > 0);
+        let Some(expr) = tree.expr() else { continue };
+        let spelt = spell(text, &expr);
+        let has_gap =
+            expr.any(&mut |inner| matches!(inner.kind, ExprKind::Broken(_)).then_some(true));
+        assert!(!tree.errors.is_empty() || !has_gap, "a fault is not reported");
         // The added brackets could pass the limit on depth.
-        if parsed.error.is_none() && text.len() < 1_000 {
-            let again = parse(&spelt);
-            assert_eq!(again.error, None, "{spelt}");
-            assert_eq!(again.expr.map(|expr| spell(&spelt, &expr)), Some(spelt));
+        if tree.errors.is_empty() && text.len() < 1_000 {
+            let again = expression(&spelt, dialect).map(|expr| spell(&spelt, &expr));
+            assert_eq!(again, Some(spelt));
         }
     }
-    let (key, spelt) = (Key::new(text), equation_spelling(text));
-    let parsed = parse(&spelt);
-    assert_eq!(parsed.error, None, "{spelt:?}");
-    assert_eq!(parsed.expr.unwrap().name(), Some(&Path::from(key)), "{spelt:?}");
+    let spelt = equation_spelling(text);
+    let name = expression(&spelt, Dialect::Stella).and_then(|expr| expr.name().cloned());
+    assert_eq!(name, Some(Path::from(Key::new(text))), "{spelt:?}");
     assert_eq!(display_name(&spelt), display_name(text));
 });
 
@@ -57,7 +60,7 @@ fn spell(text: &str, expr: &Expr) -> String {
                 match &subscript.kind {
                     SubscriptKind::Expr(index) => part(index),
                     SubscriptKind::All(None) => "*".into(),
-                    SubscriptKind::All(Some(subrange)) => format!("*:{}", name(subrange)),
+                    SubscriptKind::All(Some((subrange, _))) => format!("*:{}", name(subrange)),
                     SubscriptKind::Range(first, last) => format!("{}:{}", part(first), part(last)),
                     SubscriptKind::Position(at) => format!("@{at}"),
                 }
@@ -81,6 +84,6 @@ fn spell(text: &str, expr: &Expr) -> String {
             format!("(IF {condition} THEN {then} ELSE {otherwise})")
         }
         ExprKind::List(items) => list(items) + ",",
-        ExprKind::Missing => String::new(),
+        ExprKind::Broken(parts) => list(parts),
     }
 }

@@ -2,21 +2,21 @@
 
 #![no_main]
 
-use stockflow_fuzz::{assert_explained, assert_within, file_and_edits};
-use stockflow_syntax::xml::{Document, Element, unescape};
-use stockflow_syntax::{TextEdit, span};
+use stockflow_fuzz::{assert_explained, assert_within, file_and_edits, read_and_edit};
+use stockflow_items::{ItemMap, Part, Span};
+use stockflow_syntax::{Charset, TextEdit, TextSize, span};
+use stockflow_xml::{Document, Element, declared_encoding};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    read_and_edit("m.stmx", data);
     let (bytes, edits) = file_and_edits(data);
-    let mut document = Document::from_bytes(bytes);
-    assert!(document.format.encode(document.text()) == bytes, "a save would change the bytes");
+    let mut document = Document::parse(Charset::decode(bytes, declared_encoding(bytes)).0);
     check(&document);
     for edit in edits {
         let old = document.clone();
         let edits = [edit(old.text())];
         document.apply(&edits);
         let mut fresh = Document::parse(document.text().into());
-        fresh.format = document.format;
         assert!(document == fresh, "{edits:?} on {:?} is not as if parsed afresh", old.text());
         let least = [TextEdit::between(old.text(), fresh.text())];
         assert_eq!(TextEdit::apply(&least, old.text()), fresh.text());
@@ -50,18 +50,29 @@ fn check_ranges(text: &str, element: Element<'_>) {
     assert_within(text, element.range());
     assert_eq!(&text[element.tag_range()], element.tag());
     element.content_range().inspect(|&range| assert_within(text, range));
+    let whole = |attribute| Span {
+        part: Part::Name,
+        range: element.range(),
+        stretches: element.stretches(attribute).into(),
+    };
     if let Some((value, range)) = element.attribute("name").zip(element.attribute_range("name")) {
         assert_eq!(unescape(&text[range]), value);
-        assert_eq!(element.attribute_part("name", span(0, value.len())), Some(range));
+        assert_eq!(whole(Some("name")).locate(span(0, value.len())), range);
     }
-    let (decoded, in_file) = (element.text(), element.text_ranges());
+    let decoded = element.text();
+    let map = ItemMap::new(element.range(), vec![whole(None)], Vec::new());
     for (at, c) in decoded.char_indices().take(3).chain(decoded.char_indices().next_back()) {
         let part = span(at, at + c.len_utf8());
-        let range = element.text_range(part);
-        assert_eq!(in_file(part), range);
+        let range = map.range(Part::Name.at(part));
         assert_eq!(unescape(&text[range]), decoded[part]);
-        assert_eq!(element.text_offset(range.start()), at);
+        assert_eq!(map.part_at(range.start()), Some((Part::Name, TextSize::new(at as u32))));
     }
+}
+
+/// Decodes the entities of a text that has no markup.
+fn unescape(raw: &str) -> String {
+    let wrapped = Document::parse(format!("<a>{}</a>", raw.replace('<', "&lt;")));
+    wrapped.root().unwrap().text().into()
 }
 
 fn compare(ours: Element<'_>, theirs: roxmltree::Node<'_, '_>) {

@@ -3,7 +3,8 @@
 use crate::subject::Subject;
 use libfuzzer_sys::arbitrary::Unstructured;
 use stockflow_fuzz::range_in;
-use stockflow_ide::mentions::{Role, mentions};
+use stockflow_items::Sort;
+use stockflow_model::mentions::{Role, mentions_where};
 use stockflow_model::{File, project};
 use stockflow_syntax::{TextEdit, TextRange, equation_spelling};
 
@@ -42,8 +43,10 @@ impl<'a> Choices<'a> {
     }
 
     pub fn learn(&mut self, subject: &Subject) {
-        let all = mentions(&subject.db, subject.root, subject.root, &|_| true).into_iter();
-        let declared = all.filter(|own| own.role == Role::Declaration && own.owner.is_none());
+        let all = mentions_where(&subject.db, subject.root, |_| true).into_iter();
+        let declared = all.filter(|mention| {
+            mention.role == Role::Declaration && mention.item.sort != Sort::Variable
+        });
         self.known =
             declared.map(|own| own.symbol.key().to_string()).chain(subject.names()).collect();
     }

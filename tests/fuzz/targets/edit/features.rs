@@ -42,7 +42,7 @@ pub fn act(subject: &mut Subject, choices: &mut Choices<'_>) {
     let (db, root, was_sound) = (&subject.db, subject.root, subject.meaning().is_some());
     let (problems, file) = (diagnostics(db, root), choices.file(subject));
     let (file, range) = match problems.get(choices.below(2 * problems.len())) {
-        Some(problem) => (problem.file, problem.source),
+        Some(problem) => (problem.file, problem.range),
         None => (file, choices.range(file.text(db))),
     };
     let actions = Analysis { db, root, file }.actions(range);
@@ -55,7 +55,9 @@ pub fn act(subject: &mut Subject, choices: &mut Choices<'_>) {
     trace!("{title}");
     let is_refactoring = kind != ActionKind::Fix;
     // In a listing, taking a suggested name may define something twice, which is an error of syntax.
-    if !is_refactoring && file.listing(db).is_some() {
+    if !is_refactoring
+        && file.document(db).is_some_and(|document| document.format().shows_equations())
+    {
         return subject.apply(change);
     }
     subject.accept(Ok(change));

@@ -12,20 +12,19 @@ mod subject;
 
 use choices::Choices;
 use libfuzzer_sys::arbitrary::Unstructured;
+use std::path::Path;
+use stockflow_formats::Document;
 use stockflow_ide::edit::Editor;
-use stockflow_ide::mentions::{Role, mentions};
-use stockflow_ide::{listing, rename::rename};
-use stockflow_model::Content;
+use stockflow_ide::rename::rename;
+use stockflow_model::mentions::{Role, mentions_where};
 use stockflow_syntax::TextEdit;
-use stockflow_syntax::listing::Listing;
-use stockflow_syntax::xml::Document;
 use subject::Subject;
 
 const MODELS: [&str; 4] = [
     include_str!("../../../fixtures/farm.stmx"),
     include_str!("../../../../examples/hospital.stmx"),
     include_str!("../../../../examples/epidemic.stmx"),
-    include_str!("../../../../daemon/service/templates/logistic_growth.stmx"),
+    include_str!("../../../../daemon/commands/templates/logistic_growth.stmx"),
 ];
 
 /// `STEPS=1` in the environment prints what an input does.
@@ -47,7 +46,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let model =
         if own.is_empty() { choices.one(&MODELS).into() } else { String::from_utf8_lossy(own) };
     let mut subject = match choices.below(6) {
-        0 => Subject::new("/m.eqn", listing::print(&Document::parse(model.into()))),
+        0 => Subject::new("/m.eqn", Document::new(Path::new("m.stmx"), model.into()).equations()),
         1 => Subject::new("/m.stmx", model.replace('\n', "\r\n")),
         2 => Subject::new("/m.stmx", model.lines().map(str::trim).collect()),
         _ => Subject::new("/m.stmx", model.into()),
@@ -83,8 +82,8 @@ fn rename_and_back(subject: &mut Subject, choices: &mut Choices<'_>) {
     let (root, file) = (subject.root, choices.file(subject));
     let (nth, new, meaning) = (choices.below(64), choices.name(), subject.meaning());
     let rename_to = |subject: &mut Subject, name: &str| {
-        let mut declared = mentions(&subject.db, root, file, &|_| true);
-        declared.retain(|mention| mention.role == Role::Declaration);
+        let mut declared = mentions_where(&subject.db, root, |_| true);
+        declared.retain(|mention| mention.role == Role::Declaration && mention.file == file);
         let mention = declared.get(nth % declared.len().max(1))?;
         let old = mention.symbol.key().as_str().replace('\\', r"\\");
         trace!("rename the {} {old:?} to {name:?}", mention.symbol.noun());
@@ -111,26 +110,26 @@ fn rename_and_back(subject: &mut Subject, choices: &mut Choices<'_>) {
 /// Tidies a listing. Of XMILE, it prints the listing, changes that, and merges the change.
 fn edit_as_listing(subject: &mut Subject, choices: &mut Choices<'_>) {
     let (db, root, meaning) = (&subject.db, subject.root, subject.meaning());
-    if let Content::Listing(own) = root.content(db) {
+    let document = root.document(db).unwrap();
+    if let Some(edits) = document.tidy() {
         trace!("format");
-        subject.accept(Ok(vec![(root, listing::format(own))]));
+        subject.accept(Ok(vec![(root, edits)]));
         assert!(meaning.is_none() || subject.meaning() == meaning, "{}", subject.story());
         return;
     }
-    let document = root.document(db).unwrap();
-    let (text, context) = (listing::print(document), listing::context(document));
+    let text = document.equations();
     let edit = choices.keystroke(&text);
     trace!("merge {edit:?} into\n{text}");
     let [base, new] = [text.clone(), TextEdit::apply(&[edit], &text)]
-        .map(|text| Listing::parse(text, context.clone()));
+        .map(|text| Document::listing(text, document.unlisted()));
     assert!(meaning.is_none() || base.errors().is_empty(), "{:?} in\n{text}", base.errors());
     if new.errors().is_empty() {
         let wanted = Subject::new("/m.eqn", new.text().into());
         let mut editor = Editor::new(db, root);
-        let merged = editor.merge_listing([&base, &new, &base].map(Listing::document));
+        let merged = editor.merge_listing([&base, &new, &base].map(Document::items));
         if subject.accept(merged.and_then(|()| editor.finish())) {
             let mut editor = Editor::new(&subject.db, root);
-            subject.accept(editor.draw_new(base.document()).and_then(|()| editor.finish()));
+            subject.accept(editor.draw_new(base.items()).and_then(|()| editor.finish()));
             if meaning.is_some() && wanted.meaning().is_some() {
                 assert_eq!(subject.equations(), wanted.equations(), "{}", subject.story());
             }

@@ -6,8 +6,8 @@ use crate::trace;
 use std::fmt::Debug;
 use stockflow_ide::Result;
 use stockflow_ide::edit::*;
+use stockflow_items::Kind;
 use stockflow_model::Names;
-use stockflow_model::items::Kind;
 
 /// What an operation may do to the model's list of variables.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -46,9 +46,8 @@ pub fn write_and_read(subject: &mut Subject, choices: &mut Choices<'_>) {
     let find = |subject: &Subject| {
         let names = Names::new(&subject.db, subject.root);
         let id = names.variable(&name)?;
-        let element = names.assembly.element(&subject.db, id)?;
-        let text = |tag| element.child(tag).map_or(String::new(), |own| solid(&own.text()));
-        Some((names.assembly.signature(id).kind, ["doc", "units"].map(text)))
+        let variable = names.assembly.definition(&subject.db, id);
+        Some((variable.kind, [solid(&variable.doc), solid(&variable.units)]))
     };
     let Some((kind, _)) = find(subject).filter(|_| subject.meaning().is_some()) else { return };
     let wanted = [solid(&doc), solid(&units)];

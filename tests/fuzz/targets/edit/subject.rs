@@ -4,7 +4,8 @@ use crate::trace;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
-use stockflow_fuzz::assert_within;
+use stockflow_formats::Format;
+use stockflow_fuzz::{assert_as_if_read_afresh, assert_within};
 use stockflow_ide::{Change, Result, line_diff};
 use stockflow_model::{
     Content, Database, Diagnostic, File, Flat, MemoryFiles, Names, VariableId, diagnostics, project,
@@ -49,7 +50,7 @@ impl Subject {
             (Flat::new(&self.db, self.root), Names::new(&self.db, self.root).variables());
         let describe = |id| {
             let own = flat.definition(id);
-            let solid = own.equations.iter().map(|own| solid(&own.text));
+            let solid = own.given_equations().map(|own| solid(&own.text));
             let texts: BTreeSet<String> =
                 solid.filter(|_| flat.wiring.source(id).is_none()).collect();
             format!("{:?} {texts:?} {}", own.kind, flat.is_non_negative(id))
@@ -87,10 +88,11 @@ impl Subject {
             let is_apart = |a: &TextEdit, b: &TextEdit| a.range.end() <= b.range.start();
             assert!(edits.is_sorted_by(is_apart), "edits overlap: {edits:?}");
             self.db.edit(file, &edits);
+            assert_as_if_read_afresh(file.path(&self.db), file.document(&self.db).unwrap());
             self.history.push((file, TextEdit::inverse(&edits, old.text()), old));
         }
         for problem in diagnostics(&self.db, self.root) {
-            assert_within(problem.file.text(&self.db), problem.source);
+            assert_within(problem.file.text(&self.db), problem.range);
         }
     }
 
@@ -114,14 +116,14 @@ impl Subject {
     }
 
     fn syntax_fault(&self, file: File) -> Option<String> {
-        let (own, other) = match file.content(&self.db) {
-            Content::Listing(listing) => (listing.errors(), None),
-            Content::Xml(document) => {
-                (document.errors(), roxmltree::Document::parse(document.text()).err())
+        let document = file.document(&self.db)?;
+        match document.errors().first() {
+            Some((_, error)) => Some(error.message.clone()),
+            None if document.format() == Format::Xmile => {
+                Some(roxmltree::Document::parse(document.text()).err()?.to_string())
             }
-            _ => return None,
-        };
-        own.first().map(|error| error.message.clone()).or(other.map(|error| error.to_string()))
+            None => None,
+        }
     }
 
     pub fn assert_as_if_fresh(&self) {
@@ -133,7 +135,7 @@ impl Subject {
             .collect();
         let problems = |db: &Database, root| {
             let describe = |own: &Diagnostic| {
-                format!("{:?} {:?} {} {}", own.code, own.source, own.message, own.hint)
+                format!("{:?} {:?} {} {}", own.code, own.range, own.message, own.hint)
             };
             diagnostics(db, root).iter().map(describe).collect::<Vec<_>>()
         };
