@@ -28,24 +28,25 @@ pub struct Captions {
 }
 
 fn mix(color: u32, other: u32, share: f64) -> u32 {
-    let (own, other) = (color.to_be_bytes(), other.to_be_bytes());
+    let bytes = color.to_be_bytes();
+    let other = other.to_be_bytes();
     u32::from_be_bytes(
         [0, 1, 2, 3]
-            .map(|at| (f64::from(own[at]) * (1.0 - share) + f64::from(other[at]) * share) as u8),
+            .map(|at| (f64::from(bytes[at]) * (1.0 - share) + f64::from(other[at]) * share) as u8),
     )
 }
 
 /// An author's colour for lines and text, made light enough for dark paper.
 fn ink(color: Option<u32>, default: Color) -> Color {
-    color.filter(|&own| own != PAPER.0).map_or(default, |own| {
-        let [_, red, green, blue] = own.to_be_bytes().map(f64::from);
+    color.filter(|&rgb| rgb != PAPER.0).map_or(default, |rgb| {
+        let [_, red, green, blue] = rgb.to_be_bytes().map(f64::from);
         let lightness = (0.3 * red + 0.59 * green + 0.11 * blue) / 255.0;
-        Color(own, mix(own, PAPER.0, (0.8 - 1.5 * lightness).clamp(0.0, 0.8)))
+        Color(rgb, mix(rgb, PAPER.0, (0.8 - 1.5 * lightness).clamp(0.0, 0.8)))
     })
 }
 
 fn fill(color: Option<u32>) -> Option<Color> {
-    color.filter(|&own| own != PAPER.0).map(|own| Color(own, mix(own, PAPER.1, 0.7)))
+    color.filter(|&rgb| rgb != PAPER.0).map(|rgb| Color(rgb, mix(rgb, PAPER.1, 0.7)))
 }
 
 struct Painter<'a> {
@@ -60,9 +61,10 @@ impl View {
     pub fn draw(&self, captions: &Captions, theme: Theme) -> Picture {
         let mut painter =
             Painter { canvas: Canvas::new(theme), view: self, captions, bounds: Rect::EMPTY };
-        let shapes = self.shapes.iter().filter(|own| own.is_placed() && own.kind != Kind::Panel);
+        let shapes =
+            self.shapes.iter().filter(|shape| shape.is_placed() && shape.kind != Kind::Panel);
         let (behind, mut before): (Vec<&Shape>, Vec<&Shape>) =
-            shapes.partition(|own| matches!(own.kind, Kind::Group | Kind::Text));
+            shapes.partition(|shape| matches!(shape.kind, Kind::Group | Kind::Text));
         behind.into_iter().for_each(|shape| painter.shape(shape));
         let is_drawn = |link: &&Link| {
             !link.is_hidden && [link.from, link.to].iter().all(|&end| self.shapes[end].is_placed())
@@ -85,12 +87,14 @@ impl Painter<'_> {
     }
 
     fn arrowhead(&mut self, tip: Point, way: Point, [length, width]: [f64; 2], paint: String) {
-        let (base, side) = (tip - way * length, way.normal() * (width / 2.0));
+        let base = tip - way * length;
+        let side = way.normal() * (width / 2.0);
         self.canvas.path(&(polyline([base + side, tip, base - side].map(Into::into)) + "z"), paint);
     }
 
     fn link(&mut self, link: &Link) {
-        let (shapes, mut line) = (&self.view.shapes, Vec::new());
+        let shapes = &self.view.shapes;
+        let mut line = Vec::new();
         link.trace(shapes, 2.0, &mut line);
         self.bounds = self.bounds.union(Rect::of(&line));
         let [from, to] = [link.from, link.to].map(|end| &shapes[end]);
@@ -100,12 +104,14 @@ impl Painter<'_> {
             self.name(to),
             link.uid
         ));
-        let (tip, color, bend) = (line[line.len() - 1], ink(link.color, LINK), link.bend(shapes));
+        let tip = line[line.len() - 1];
+        let color = ink(link.color, LINK);
+        let bend = link.bend(shapes);
         let way = (tip
-            - *line.iter().rfind(|&&own| (tip - own).length() > 6.0).unwrap_or(&line[0]))
+            - *line.iter().rfind(|&&corner| (tip - corner).length() > 6.0).unwrap_or(&line[0]))
         .unit();
         let data = if matches!(link.course, Course::Through(_)) || line.len() < 3 {
-            polyline(line.iter().map(|&own| own.into()))
+            polyline(line.iter().map(|&corner| corner.into()))
         } else {
             // In two halves, so that neither is the long way round.
             let radius =
@@ -146,7 +152,8 @@ impl Painter<'_> {
         line.dedup();
         let ways: Vec<Point> = segments(&line).map(|[start, end]| (end - start).unit()).collect();
         let (Some(&first), Some(&way)) = (ways.first(), ways.last()) else { return };
-        let (last, clouds) = (ways.len(), [line[0], line[ways.len()]]);
+        let last = ways.len();
+        let clouds = [line[0], line[ways.len()]];
         let inset = |end: usize, way: Point| {
             way * if flow.ends[end].is_some() {
                 0.0
@@ -191,8 +198,9 @@ impl Painter<'_> {
                 polyline([at(-0.55, 0.35), at(-0.2, 0.3), at(0.2, -0.3), at(0.55, -0.35)])
             }
             Kind::Flow => {
-                let is_upright = segments(&shape.pipe)
-                    .any(|own| shape.centre.distance_to(own) < 1.0 && own[0].x == own[1].x);
+                let is_upright = segments(&shape.pipe).any(|segment| {
+                    shape.centre.distance_to(segment) < 1.0 && segment[0].x == segment[1].x
+                });
                 let corners = [[-0.4, -0.55], [0.4, -0.55], [-0.4, 0.55], [0.4, 0.55]];
                 polyline(corners.map(|[x, y]| if is_upright { at(y, x) } else { at(x, y) })) + "z"
             }
@@ -201,7 +209,8 @@ impl Painter<'_> {
     }
 
     fn glyph(&mut self, shape: &Shape, key: &Key) {
-        let (style, is_copy) = (&shape.style, shape.original.is_some() || shape.style.is_input);
+        let style = &shape.style;
+        let is_copy = shape.original.is_some() || shape.style.is_input;
         let color = ink(style.color, if is_copy { MUTED } else { STRUCTURE });
         self.pipe(shape, color);
         let plain =
@@ -245,7 +254,8 @@ impl Painter<'_> {
 
     /// `alignment` runs from 0 for the left or the top of `room` to 1 for the right or the bottom.
     fn label(&mut self, shape: &Shape, room: Rect, alignment: Point) {
-        let (style, spare) = (&shape.style, room.size() - shape.label_size);
+        let style = &shape.style;
+        let spare = room.size() - shape.label_size;
         let y = room.min.y + spare.y * alignment.y + style.font_size * font::LEADING / 2.0;
         let anchor = ["start", "middle", "end"][(alignment.x * 2.0) as usize];
         let color = ink(style.font_color, if shape.original.is_some() { MUTED } else { INK });
@@ -263,7 +273,8 @@ impl Painter<'_> {
     }
 
     fn shape(&mut self, shape: &Shape) {
-        let (key, style) = (Key::new(&shape.name), &shape.style);
+        let key = Key::new(&shape.name);
+        let style = &shape.style;
         let name = if shape.kind == Kind::Text {
             String::new()
         } else {

@@ -28,7 +28,8 @@ pub fn width(text: &str, size: f64) -> f64 {
 pub fn wrap(text: &str, size: f64, room: f64) -> Vec<String> {
     let mut lines = Vec::new();
     for paragraph in text.lines() {
-        let (mut line, mut used) = (String::new(), 0.0);
+        let mut line = String::new();
+        let mut used = 0.0;
         for word in paragraph.split_whitespace() {
             let needed = width(word, size);
             if !line.is_empty() && used + needed > room {

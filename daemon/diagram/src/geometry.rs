@@ -105,7 +105,7 @@ impl Rect {
     }
 
     pub fn of(points: &[Point]) -> Rect {
-        points.iter().fold(Rect::EMPTY, |all, &own| all.union(Rect { min: own, max: own }))
+        points.iter().fold(Rect::EMPTY, |all, &corner| all.union(Rect { min: corner, max: corner }))
     }
 
     pub fn union(self, other: Rect) -> Rect {
@@ -143,7 +143,8 @@ impl Rect {
     }
 
     pub fn is_cut_by(&self, [start, end]: [Point; 2]) -> bool {
-        let (along, size) = (end - start, self.size());
+        let along = end - start;
+        let size = self.size();
         let reach = (along.x.abs() * size.y + along.y.abs() * size.x) / 2.0;
         along.cross(self.centre() - start).abs() < reach && self.meets(&Rect::of(&[start, end]))
     }
@@ -168,7 +169,7 @@ pub fn cross([a, b]: [Point; 2], [c, d]: [Point; 2]) -> bool {
 }
 
 pub fn lines_cross(one: &[Point], other: &[Point]) -> bool {
-    segments(one).any(|own| segments(other).any(|theirs| cross(own, theirs)))
+    segments(one).any(|ours| segments(other).any(|theirs| cross(ours, theirs)))
 }
 
 /// Between -180 and 180.

@@ -36,8 +36,8 @@ fn is_wide(rect: &Rect) -> bool {
 }
 
 fn cells(rect: Rect) -> impl Iterator<Item = Option<[i32; 2]>> {
-    let ([left, top], [right, bottom]) =
-        (cell(rect.min.x, rect.min.y), cell(rect.max.x, rect.max.y));
+    let [left, top] = cell(rect.min.x, rect.min.y);
+    let [right, bottom] = cell(rect.max.x, rect.max.y);
     let all = (left..=right).flat_map(move |x| (top..=bottom).map(move |y| Some([x, y])));
     let wide = is_wide(&rect);
     all.take_while(move |_| !wide).chain(wide.then_some(None))
@@ -67,7 +67,7 @@ impl<T> Index<T> {
         let rect = std::mem::replace(&mut self.rects[slot], Rect::EMPTY);
         if self.rects.len() > FEW {
             cells(rect)
-                .for_each(|key| self.cells.entry(key).or_default().retain(|&own| own != slot));
+                .for_each(|key| self.cells.entry(key).or_default().retain(|&held| held != slot));
         }
         self.vacant.push(slot);
     }
@@ -98,16 +98,17 @@ mod tests {
 
     #[test]
     fn it_finds_what_a_plain_search_finds() {
-        let (mut random, mut index) = (fastrand::Rng::with_seed(1), Index::default());
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut index = Index::default();
         let mut held: Vec<(usize, Rect, usize)> = Vec::new();
         for item in 0..2000 {
             let scale = if item % 50 == 0 { 9000.0 } else { 400.0 };
             let mut pair = |scale| point(random.f64(), random.f64()) * scale;
             let rect = Rect::around(pair(3000.0), pair(scale));
             let mut found = Vec::new();
-            index.near(rect, |&own| found.push(own));
+            index.near(rect, |&key| found.push(key));
             found.sort_unstable();
-            let wanted = held.iter().filter(|own| own.1.meets(&rect)).map(|own| own.0);
+            let wanted = held.iter().filter(|entry| entry.1.meets(&rect)).map(|entry| entry.0);
             assert_eq!(found, wanted.collect::<Vec<_>>());
             held.push((item, rect, index.insert(rect, item)));
             if item % 3 == 0 {

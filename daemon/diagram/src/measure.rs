@@ -83,7 +83,7 @@ pub struct Warning {
 impl Layout {
     /// Whether anything overlaps or crosses.
     pub fn has_violations(&self) -> bool {
-        self.warnings.iter().any(|own| own.code != "layout.page_overflow")
+        self.warnings.iter().any(|warning| warning.code != "layout.page_overflow")
     }
 }
 
@@ -117,12 +117,13 @@ fn clash(part: &Part, other: &Part) -> Option<&'static str> {
 }
 
 fn pipe_faults(shape: &Shape, shapes: &[Shape]) -> impl Iterator<Item = &'static str> {
-    let (pipe, stretches) = (&shape.pipe, segments(&shape.pipe).take(100).collect::<Vec<_>>());
+    let pipe = &shape.pipe;
+    let stretches = segments(&shape.pipe).take(100).collect::<Vec<_>>();
     let span =
         pipe.last().zip(pipe.first()).map_or(Point::default(), |(last, first)| *last - *first);
-    let is_straight = |own: &[Point]| own[1].distance_to([own[0], own[2]]) < 0.01;
-    let crosses_itself = |(nth, own): (usize, &[Point; 2])| {
-        stretches.iter().skip(nth + 2).any(|other| cross(*own, *other))
+    let is_straight = |corner: &[Point]| corner[1].distance_to([corner[0], corner[2]]) < 0.01;
+    let crosses_itself = |(nth, stretch): (usize, &[Point; 2])| {
+        stretches.iter().skip(nth + 2).any(|other| cross(*stretch, *other))
     };
     let [from, to] = shape.ends.map(|end| end.map(|stock| shapes[stock].centre.x));
     let faults = [
@@ -142,7 +143,8 @@ fn faults(given: &View, scene: &Scene) -> Faults {
     let mut faults = Faults::new();
     let mut note = |fault, a: Element, b: Element| faults.extend([(fault, [a.min(b), a.max(b)])]);
     for (at, shape) in scene.shapes.iter().enumerate() {
-        let (own, old) = (Element::Shape(at), given.shapes.get(at));
+        let element = Element::Shape(at);
+        let old = given.shapes.get(at);
         let changes = [
             ("missing_positions", shape.origin == Origin::Unplaced),
             (
@@ -155,7 +157,9 @@ fn faults(given: &View, scene: &Scene) -> Faults {
             ),
         ];
         let changes = changes.into_iter().filter(|change| change.1).map(|change| change.0);
-        changes.chain(pipe_faults(shape, &scene.shapes)).for_each(|fault| note(fault, own, own));
+        changes
+            .chain(pipe_faults(shape, &scene.shapes))
+            .for_each(|fault| note(fault, element, element));
         if shape.is_placed() {
             shape.parts(at, |part| {
                 // Where very many lie on one spot, the first few say enough.
@@ -163,7 +167,7 @@ fn faults(given: &View, scene: &Scene) -> Faults {
                 scene.parts.near(part.rect.grown(-0.5), |other| {
                     if let Some(fault) = (room > 0).then(|| clash(&part, other)).flatten() {
                         room -= 1;
-                        note(fault, own, Element::Shape(other.owner));
+                        note(fault, element, Element::Shape(other.owner));
                     }
                 })
             });
@@ -174,9 +178,10 @@ fn faults(given: &View, scene: &Scene) -> Faults {
             !link.is_hidden && scene.has_ends(*at) && !scene.is_crowded_out(*at)
         })
     {
-        let (own, line) = (Element::Link(at), &scene.lines[at]);
+        let element = Element::Link(at);
+        let line = &scene.lines[at];
         if given.links.get(at).is_some_and(|old| old.is_locked && old.course != link.course) {
-            note("locked_route_movements", own, own);
+            note("locked_route_movements", element, element);
         }
         scene.parts.near(Rect::of(line).grown(0.1), |part| {
             let fault = match part.role {
@@ -185,12 +190,12 @@ fn faults(given: &View, scene: &Scene) -> Faults {
                 _ => "connector_glyph_crossings",
             };
             if scene.cuts(at, part, 0.0) {
-                note(fault, own, Element::Shape(part.owner));
+                note(fault, element, Element::Shape(part.owner));
             }
         });
         scene.traced.near(Rect::of(line).grown(0.1), |&other| {
             if other > at && lines_cross(line, &scene.lines[other]) {
-                note("connector_connector_crossings", own, Element::Link(other));
+                note("connector_connector_crossings", element, Element::Link(other));
             }
         });
     }
@@ -203,8 +208,8 @@ fn warning(
     fault: &str,
     elements: [Element; 2],
 ) -> Option<(&'static str, &'static str)> {
-    let is_pinned = |own: &Element| matches!(*own, Element::Shape(at) if scene.shapes[at].origin == Origin::Authored);
-    let is_locked = |own: &Element| match *own {
+    let is_pinned = |element: &Element| matches!(*element, Element::Shape(at) if scene.shapes[at].origin == Origin::Authored);
+    let is_locked = |element: &Element| match *element {
         Element::Link(at) => scene.links[at].is_locked,
         Element::Shape(at) => scene.shapes[at].is_pipe_locked,
     };
@@ -259,7 +264,7 @@ pub fn measure(given: &View, view: &View) -> Layout {
         );
         warning(&scene, fault, [a, b])
             .into_iter()
-            .for_each(|own| warnings.entry(own).or_default().extend([a, b]));
+            .for_each(|code| warnings.entry(code).or_default().extend([a, b]));
     }
     let drawn = || (0..view.links.len()).filter(|&at| !view.links[at].is_hidden);
     for link in drawn().filter(|&at| scene.is_crowded_out(at)) {
@@ -267,15 +272,16 @@ pub fn measure(given: &View, view: &View) -> Layout {
             ("layout.routing_fallback", "a shape has too many connectors to route or measure them");
         warnings.entry(key).or_default().insert(Element::Link(link));
     }
-    let bounds =
-        Some(scene.bounds()).filter(|own| !own.is_empty()).unwrap_or(Rect::of(&[Point::default()]));
+    let bounds = Some(scene.bounds())
+        .filter(|bounds| !bounds.is_empty())
+        .unwrap_or(Rect::of(&[Point::default()]));
     let [columns, rows] = view.grid.unwrap_or_else(|| grid_for(view, bounds));
     let beyond = [
         bounds.max.x - view.page.x * f64::from(columns),
         bounds.max.y - view.page.y * f64::from(rows),
     ];
-    let page_overflow =
-        [-bounds.min.x, -bounds.min.y, beyond[0], beyond[1]].map(|own| own.max(0.0).round() + 0.0);
+    let page_overflow = [-bounds.min.x, -bounds.min.y, beyond[0], beyond[1]]
+        .map(|excess| excess.max(0.0).round() + 0.0);
     if page_overflow != [0.0; 4] {
         warnings.insert(
             ("layout.page_overflow", "the diagram reaches beyond its pages"),

@@ -170,7 +170,8 @@ impl Scene {
 
     /// Of a shape that is lifted.
     pub fn shape_cost(&self, at: usize) -> f64 {
-        let (shape, mut cost) = (&self.shapes[at], 0.0);
+        let shape = &self.shapes[at];
+        let mut cost = 0.0;
         let label = (!shape.pipe.is_empty()).then(|| shape.label_rect());
         shape.parts(at, |part| {
             let is_line = matches!(part.role, Role::Pipe | Role::Cloud);
@@ -182,9 +183,11 @@ impl Scene {
 
     /// Long connectors cost more than their length, and so do those too short for an arrow.
     pub fn length_cost(&self, link: usize) -> f64 {
-        let (from, to) = (&self.shapes[self.links[link].from], &self.shapes[self.links[link].to]);
+        let from = &self.shapes[self.links[link].from];
+        let to = &self.shapes[self.links[link].to];
         let chord = to.centre - from.centre;
-        let (length, least) = (chord.length(), 44.0 + (from.size.x + to.size.x) / 2.0);
+        let length = chord.length();
+        let least = 44.0 + (from.size.x + to.size.x) / 2.0;
         let slant = if chord.x == 0.0 || chord.y == 0.0 { 0.0 } else { 4.0 };
         0.6 * length + length * length / 700.0 + 6.0 * (least - length).max(0.0) + slant
     }
@@ -195,22 +198,25 @@ impl Scene {
             return 0.0;
         }
         self.trace(link);
-        let (line, own, mut cost) = (&self.lines[link], &self.links[link], 0.0);
+        let line = &self.lines[link];
+        let ours = &self.links[link];
+        let mut cost = 0.0;
         let area = Rect::of(line).grown(4.0);
         self.parts.near(area, |part| cost += self.cut_cost(link, part));
         self.traced.near(area, |&other| {
-            let (theirs, other) = (&self.lines[other], &self.links[other]);
+            let theirs = &self.lines[other];
+            let other = &self.links[other];
             let tip = |line: &[Point], is_end: bool| line[if is_end { line.len() - 1 } else { 0 }];
             if lines_cross(line, theirs) {
                 cost += CROSSING;
             }
             // Arrowheads should not hide each other, nor lines run together.
             for end in
-                [own.from, own.to].into_iter().filter(|&end| end == other.from || end == other.to)
+                [ours.from, ours.to].into_iter().filter(|&end| end == other.from || end == other.to)
             {
-                let gap = (tip(line, end == own.to) - tip(theirs, end == other.to)).length();
+                let gap = (tip(line, end == ours.to) - tip(theirs, end == other.to)).length();
                 cost += 14.0
-                    * (if end == own.to || end == other.to { 8.0 } else { 4.0 } - gap).max(0.0);
+                    * (if end == ours.to || end == other.to { 8.0 } else { 4.0 } - gap).max(0.0);
             }
         });
         cost

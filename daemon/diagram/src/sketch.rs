@@ -76,7 +76,8 @@ mod tests {
     fn a_layout_outlives_new_numbers_but_not_new_links() {
         let text = r#"<xmile><model><variables><aux name="a"><eqn>7</eqn></aux>
             <aux name="b"><eqn>2</eqn></aux></variables></model></xmile>"#;
-        let (mut db, path) = (Database::new(Arc::new(MemoryFiles::default())), "m.stmx".as_ref());
+        let mut db = Database::new(Arc::new(MemoryFiles::default()));
+        let path = "m.stmx".as_ref();
         let file = db.private_file(path, Content::from_text(path, text.into()));
         let range = TextRange::at((text.find('7').unwrap() as u32).into(), 1.into());
         let [first, second, third] = ["8", "9", "b"].map(|new| {

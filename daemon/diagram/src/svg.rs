@@ -130,8 +130,8 @@ impl Canvas {
         // The space that ends a line keeps the words apart in the text, but must not shift the line.
         let shift = [("middle", 0.5), ("end", 1.0)]
             .iter()
-            .find(|own| own.0 == anchor)
-            .map_or(0.0, |own| own.1);
+            .find(|entry| entry.0 == anchor)
+            .map_or(0.0, |entry| entry.1);
         let fill = self.color(color);
         let _ = write!(
             self.body,
@@ -140,7 +140,8 @@ impl Canvas {
         );
         for (nth, line) in lines.iter().enumerate() {
             let y = Number(y + size * (0.35 + font::LEADING * nth as f64));
-            let (line, gap) = (escape(line.as_ref()), if nth + 1 < lines.len() { " " } else { "" });
+            let line = escape(line.as_ref());
+            let gap = if nth + 1 < lines.len() { " " } else { "" };
             let x = Number(x + shift * font::width(gap, size));
             let _ = write!(self.body, r#"<tspan x="{x}" y="{y}">{line}{gap}</tspan>"#);
         }

@@ -105,7 +105,7 @@ impl Sheet {
         let mut first = None;
         for name in names.iter().filter(wanted) {
             let sheet = Sheet::from_worksheet(&mut workbook, name, horizontal, is_name);
-            if sheet.as_ref().is_ok_and(|own| own.has_heading(is_name)) {
+            if sheet.as_ref().is_ok_and(|sheet| sheet.has_heading(is_name)) {
                 return sheet;
             }
             first.get_or_insert(sheet);
@@ -155,7 +155,8 @@ impl Sheet {
             if !none_is_computed && *result(down, across) != Data::Empty {
                 continue;
             }
-            let (row, column) = (origin.0 as usize + down, origin.1 as usize + across);
+            let row = origin.0 as usize + down;
+            let column = origin.1 as usize + across;
             let text = format!("={formula}");
             let cell =
                 Cell { text, exact: None, is_uncomputed: true, row: row + 1, column: column + 1 };
@@ -217,13 +218,15 @@ impl Sheet {
         let (text, scale) =
             cell.text.strip_suffix('%').map_or((&*cell.text, 1.0), |text| (text, 100.0));
         let decimal = match (self.decimal, decimal_sign(text)) {
-            (Some(file), Some(own)) if file != own => {
-                return Err(fault(&format!("does not use `{file}` for decimals as the rest do")));
+            (Some(in_file), Some(in_cell)) if in_file != in_cell => {
+                return Err(fault(&format!(
+                    "does not use `{in_file}` for decimals as the rest do"
+                )));
             }
             (None, None) if text.contains(',') && is_numeric(text) => {
                 return Err(fault("may have a decimal comma or a thousands comma"));
             }
-            (file, own) => file.or(own).unwrap_or('.'),
+            (in_file, in_cell) => in_file.or(in_cell).unwrap_or('.'),
         };
         let is_grouping =
             |c: char| c != decimal && matches!(c, '.' | ',' | ' ' | '\'' | '\u{a0}' | '\u{202f}');
@@ -266,7 +269,9 @@ fn is_numeric(text: &str) -> bool {
 /// The decimal sign that a number proves. `1,234` and `1.234` prove nothing.
 fn decimal_sign(text: &str) -> Option<char> {
     let at = text.rfind(['.', ',']).filter(|_| is_numeric(text))?;
-    let (before, sign, after) = (&text[..at], char::from(text.as_bytes()[at]), &text[at + 1..]);
+    let before = &text[..at];
+    let sign = char::from(text.as_bytes()[at]);
+    let after = &text[at + 1..];
     if before.contains(sign) {
         return None;
     }
@@ -279,11 +284,13 @@ fn decimal_sign(text: &str) -> Option<char> {
 fn split(text: &str, separator: u8) -> Rows {
     let mut reader = csv::ReaderBuilder::new();
     reader.has_headers(false).flexible(true).delimiter(separator).trim(csv::Trim::All);
-    let (mut rows, bytes) = (Rows::new(), text.as_bytes());
+    let mut rows = Rows::new();
+    let bytes = text.as_bytes();
     for record in reader.from_reader(bytes).into_records().map_while(Result::ok) {
         let start = record.position().map_or(0, |position| position.byte() as usize);
         rows.resize_with(rows.len() + blank_lines(bytes, start), Vec::new);
-        let (row, fields) = (rows.len() + 1, rejoined(&record).into_iter().zip(1..));
+        let row = rows.len() + 1;
+        let fields = rejoined(&record).into_iter().zip(1..);
         rows.push(
             fields.map(|(text, column)| Cell { text, row, column, ..Cell::default() }).collect(),
         );
@@ -302,7 +309,8 @@ fn blank_lines(bytes: &[u8], start: usize) -> usize {
 
 /// A record's fields, with each unquoted `name[a,b]` put together again.
 fn rejoined(record: &csv::StringRecord) -> Vec<String> {
-    let (mut fields, mut at) = (Vec::with_capacity(record.len()), 0);
+    let mut fields = Vec::with_capacity(record.len());
+    let mut at = 0;
     while let Some(field) = record.get(at) {
         let mut end = at + 1;
         if field.contains('[') && !field.contains(']') {

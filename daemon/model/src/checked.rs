@@ -177,7 +177,7 @@ fn faulty_dimensions(definition: &Definition, environment: &Environment) -> Prob
 impl Checked {
     /// Whether an element is a plain number, or blank.
     pub fn can_be_overwritten(&self, element: u32) -> bool {
-        self.formula(Field::Value, element).is_none_or(|own| own.expr.literal().is_some())
+        self.formula(Field::Value, element).is_none_or(|formula| formula.expr.literal().is_some())
             && self.table(element).is_none()
             && self.field(Field::Initial).is_empty()
     }
@@ -198,21 +198,24 @@ impl Checked {
     pub fn formula(&self, field: Field, element: u32) -> Option<&Formula> {
         let formulas = self.field(field);
         // Where each element has its own, it is at the element's own place.
-        if let Some(own) =
-            formulas.get(element as usize).filter(|own| own.cover == Cover::Element(element))
+        if let Some(formula) = formulas
+            .get(element as usize)
+            .filter(|formula| formula.cover == Cover::Element(element))
         {
-            return Some(own);
+            return Some(formula);
         }
-        let own = formulas.binary_search_by_key(&Cover::Element(element), |formula| formula.cover);
-        own.ok()
+        let found =
+            formulas.binary_search_by_key(&Cover::Element(element), |formula| formula.cover);
+        found
+            .ok()
             .map(|at| &formulas[at])
             .or(formulas.first().filter(|first| first.cover == Cover::All))
     }
 
     pub fn table(&self, element: u32) -> Option<&Arc<Table>> {
-        let own = self.tables.binary_search_by_key(&Cover::Element(element), |&(cover, _)| cover);
+        let found = self.tables.binary_search_by_key(&Cover::Element(element), |&(cover, _)| cover);
         let shared = self.tables.first().filter(|&&(cover, _)| cover == Cover::All);
-        own.ok().map(|at| &self.tables[at]).or(shared).map(|(_, table)| table)
+        found.ok().map(|at| &self.tables[at]).or(shared).map(|(_, table)| table)
     }
 
     /// When the variable's own value needs a formula's.
@@ -294,12 +297,14 @@ impl Checked {
     ) -> Result<SmallVec<[u32; 4]>, Box<Problem>> {
         let parts = subscript_parts(subscript, self.dimensions.len());
         if parts.len() != self.dimensions.len() {
-            let (name, shape) = (self.definition.label(), environment.shape(&self.dimensions));
+            let name = self.definition.label();
+            let shape = environment.shape(&self.dimensions);
             let message = format!("`{name}` is {shape}, so it has no element `{subscript}`");
             return Err(Problem::new(Code::DimensionMismatch, field, message).into());
         }
         environment.elements(&self.dimensions, &parts).map_err(|at| {
-            let (part, id) = (parts[at].trim(), self.dimensions[at]);
+            let part = parts[at].trim();
+            let id = self.dimensions[at];
             let message = format!("`{}` has no element `{part}`", environment[id].name);
             let problem = Problem::new(Code::UnknownElement, field, message);
             problem.suggest(&Key::new(part), Vocabulary::Elements(id)).into()

@@ -78,7 +78,7 @@ impl<'db> Flat<'db> {
 
     /// An element's graphical function, with any imported points in place of its own.
     pub fn table(&self, variable: VariableId, element: u32) -> Option<Arc<Table>> {
-        let own = self.checked(variable).table(element)?;
+        let written = self.checked(variable).table(element)?;
         match self
             .imports
             .in_force(variable, self.checked(variable), element)
@@ -86,17 +86,17 @@ impl<'db> Flat<'db> {
         {
             Some(Replacement::Table(table)) => Some(table.clone()),
             Some(Replacement::Points(ys)) => {
-                let (min, max) = own.domain();
-                let xs = if ys.len() == own.xs().len() {
-                    own.xs().to_vec()
+                let (min, max) = written.domain();
+                let xs = if ys.len() == written.xs().len() {
+                    written.xs().to_vec()
                 } else {
                     Table::evenly(min, max, ys.len())
                 };
-                Table::new(xs, ys.iter().map(|y| y.0).collect(), own.interpolation)
+                Table::new(xs, ys.iter().map(|y| y.0).collect(), written.interpolation)
                     .ok()
                     .map(Arc::new)
             }
-            _ => Some(own.clone()),
+            _ => Some(written.clone()),
         }
     }
 }

@@ -142,12 +142,14 @@ impl Environment {
 
     /// Whether two arrays' elements match one to one. Shared dimensions pair first, then the rest in order.
     pub(crate) fn pair_up(&self, some: &[DimensionId], others: &[DimensionId]) -> bool {
-        let (mut some, mut others) = (some.to_vec(), others.to_vec());
+        let mut some = some.to_vec();
+        let mut others = others.to_vec();
         some.retain(|id| {
             others.iter().position(|other| other == id).map(|at| others.remove(at)).is_none()
         });
         let matches = |(&a, &b): (&DimensionId, &DimensionId)| {
-            let (a, b) = (&self[a], &self[b]);
+            let a = &self[a];
+            let b = &self[b];
             a.len == b.len && (a.holds(b) || !a.overlaps(b))
         };
         some.len() == others.len() && some.iter().zip(&others).all(matches)

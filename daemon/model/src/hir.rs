@@ -106,9 +106,9 @@ impl Expr {
         visit: &mut impl FnMut(&'a Expr, Timing),
     ) {
         visit(self, timing);
-        let mut below = |expr: &'a Expr, own: Timing| match expr.term {
-            Term::Number(_) => visit(expr, timing.and(own)),
-            _ => recurse(|| expr.walk(timing.and(own), macro_timing, visit)),
+        let mut below = |expr: &'a Expr, inner: Timing| match expr.term {
+            Term::Number(_) => visit(expr, timing.and(inner)),
+            _ => recurse(|| expr.walk(timing.and(inner), macro_timing, visit)),
         };
         let always = Timing::ALWAYS;
         match &self.term {

@@ -45,8 +45,8 @@ impl<'db> Names<'db> {
 
     /// `name`, `name[a,b]` or `module.name`, for each element.
     pub fn labels(self, selection: &Selection) -> impl Iterator<Item = String> {
-        let (name, signature) =
-            (self.assembly.label(selection.variable), self.assembly.signature(selection.variable));
+        let name = self.assembly.label(selection.variable);
+        let signature = self.assembly.signature(selection.variable);
         let label = move |&element| {
             name.clone() + &self.environment.subscript(&signature.dimensions, element)
         };

@@ -64,7 +64,8 @@ pub fn fault(start: f64, stop: f64, dt: f64) -> Option<(Code, Part, String)> {
 pub fn off_grid(start: f64, stop: f64, dt: f64, save_interval: Option<f64>) -> Vec<(Part, String)> {
     // Enough digits to tell two times apart, but not the noise of a product.
     let shown = |time: f64| format!("{time:.9e}").parse().unwrap_or(time);
-    let (mut faults, length) = (Vec::new(), (stop - start) / dt);
+    let mut faults = Vec::new();
+    let length = (stop - start) / dt;
     let steps = (length + 1e-6).floor();
     if length - steps > 1e-6 {
         let last = shown(start + steps * dt);

@@ -6,8 +6,9 @@ use stockflow_syntax::Key;
 pub fn closest<'a, T>(wanted: &Key, candidates: impl Iterator<Item = (&'a Key, T)>) -> Option<T> {
     let wanted = wanted.as_str();
     let letters = |word: &str| word.bytes().fold(0u64, |set, byte| set | 1 << (byte % 64));
-    let (wanted_letters, mut limit, mut best) =
-        (letters(wanted), (wanted.len() / 3).clamp(1, 4), None);
+    let wanted_letters = letters(wanted);
+    let mut limit = (wanted.len() / 3).clamp(1, 4);
+    let mut best = None;
     for (key, value) in candidates {
         let key = key.as_str();
         // Each edit changes the length by at most one, and the set of letters by at most two.

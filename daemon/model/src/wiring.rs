@@ -47,7 +47,8 @@ pub fn wiring(db: &dyn Db, root: File) -> Wiring {
         stocks: FxHashMap::default(),
     };
     for id in 0..assembly.variable_count() {
-        let (signature, instance) = (assembly.signature(id), assembly.owner(id));
+        let signature = assembly.signature(id);
+        let instance = assembly.owner(id);
         let is_parameter =
             |first| first != id && assembly.signature(first).kind == Kind::MacroParameter;
         if assembly.link(id).is_some() {

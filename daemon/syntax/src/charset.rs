@@ -47,7 +47,8 @@ impl Charset {
         let mut text = String::with_capacity(bytes.len());
         for chunk in bytes[mark..].utf8_chunks() {
             // A character that looks like a held byte is itself held, byte by byte.
-            let (valid, mut done) = (chunk.valid(), 0);
+            let valid = chunk.valid();
+            let mut done = 0;
             for (at, _) in held_bytes(valid) {
                 text.push_str(&valid[done..at]);
                 done = at + HELD_LENGTH;
@@ -70,7 +71,8 @@ impl Charset {
         } else if self.encoding != UTF_8 {
             return self.encoding.encode(text).0.into_owned();
         }
-        let (mut bytes, mut done) = (mark.as_bytes().to_vec(), 0);
+        let mut bytes = mark.as_bytes().to_vec();
+        let mut done = 0;
         for (at, byte) in held_bytes(text) {
             bytes.extend(text.as_bytes()[done..at].iter().chain([&byte]));
             done = at + HELD_LENGTH;

@@ -15,7 +15,8 @@ impl TextEdit {
     }
 
     pub fn apply(edits: &[TextEdit], old: &str) -> String {
-        let (mut new, mut done) = (String::with_capacity(old.len()), 0);
+        let mut new = String::with_capacity(old.len());
+        let mut done = 0;
         for TextEdit { range, text } in edits {
             new.extend([&old[done..range.start().into()], text]);
             done = range.end().into();
@@ -25,7 +26,8 @@ impl TextEdit {
 
     /// The edits that bring `old` back.
     pub fn inverse(edits: &[TextEdit], old: &str) -> Vec<TextEdit> {
-        let (mut added, mut removed) = (TextSize::new(0), TextSize::new(0));
+        let mut added = TextSize::new(0);
+        let mut removed = TextSize::new(0);
         let invert = |TextEdit { range, text }: &TextEdit| {
             let start = range.start() + added - removed;
             (added, removed) = (added + TextSize::of(text), removed + range.len());
@@ -37,13 +39,15 @@ impl TextEdit {
     /// One edit that covers all that differs between two texts.
     pub fn between(old: &str, new: &str) -> TextEdit {
         const BLOCK: usize = 256;
-        let (a, b) = (old.as_bytes(), new.as_bytes());
+        let a = old.as_bytes();
+        let b = new.as_bytes();
         let equal = |(a, b): &(&[u8], &[u8])| a == b;
         let same =
             a.chunks_exact(BLOCK).zip(b.chunks_exact(BLOCK)).take_while(equal).count() * BLOCK;
         let rest = a[same..].iter().zip(&b[same..]).take_while(|(a, b)| a == b).count();
         let start = old.floor_char_boundary(same + rest);
-        let (a, b) = (&a[start..], &b[start..]);
+        let a = &a[start..];
+        let b = &b[start..];
         let same =
             a.rchunks_exact(BLOCK).zip(b.rchunks_exact(BLOCK)).take_while(equal).count() * BLOCK;
         let rest =

@@ -59,7 +59,8 @@ fn words(spelling: &str, gap: char, with_quotes: bool, mut emit: impl FnMut(char
     let spelling = spelling.trim();
     let unquoted = spelling.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     let mut chars = unquoted.unwrap_or(spelling).chars().peekable();
-    let (mut started, mut pending) = (false, false);
+    let mut started = false;
+    let mut pending = false;
     while let Some(mut c) = chars.next() {
         if c == '\\' {
             match chars.next_if(|next| matches!(next, 'n' | '"' | '\\')) {
@@ -140,7 +141,9 @@ pub fn equation_spelling(spelling: &str) -> String {
 
 /// Where the parts of a qualified name are: between the dots that are outside quotes.
 pub fn path_parts(spelling: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
-    let (mut start, mut quoted, mut escaped) = (0, false, false);
+    let mut start = 0;
+    let mut quoted = false;
+    let mut escaped = false;
     let dots = spelling.bytes().enumerate().filter(move |&(_, byte)| {
         quoted ^= byte == b'"' && !escaped;
         escaped = byte == b'\\' && !escaped;

@@ -30,7 +30,8 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn product(&mut self, depth: usize) -> Result<(), SyntaxError> {
-        let (mut sign, mut divided) = (1.0, false);
+        let mut sign = 1.0;
+        let mut divided = false;
         loop {
             let first = self.product.factors.len();
             divided |= self.factor(depth)?;

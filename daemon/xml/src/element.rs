@@ -243,7 +243,9 @@ impl<'a> Element<'a> {
 
     /// The children, seen through any runs, each with its offset.
     fn pieces(self) -> impl Iterator<Item = (TextSize, Piece<'a>)> {
-        let (mut end, mut children, mut outer) = (self.start, self.node.children(), None);
+        let mut end = self.start;
+        let mut children = self.node.children();
+        let mut outer = None;
         std::iter::from_fn(move || {
             loop {
                 match children.next() {

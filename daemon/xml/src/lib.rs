@@ -103,7 +103,8 @@ impl Edit<'_> {
             start += child.text_len();
             start > self.range.start()
         })?;
-        let (child, end) = (child.into_node()?, start);
+        let child = child.into_node()?;
+        let end = start;
         let start = end - child.text_len();
         if start == self.range.start() || end <= self.range.end() {
             return None;

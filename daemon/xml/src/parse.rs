@@ -124,7 +124,8 @@ impl<'a> Parser<'a> {
         let Some(start) = find(from).map(|at| from + at) else { return self.text.len() };
         let end = find(start + 1).map_or(self.text.len(), |at| start + 1 + at);
         let piece = self.text[start..end].trim_end();
-        let (end, name) = (start + piece.len(), tag_name(piece));
+        let end = start + piece.len();
+        let name = tag_name(piece);
         let in_prose = !self.text[self.done..start].trim().is_empty();
         if piece.starts_with("</") {
             self.error(start, end, "this end tag is not finished", "End the tag with `>`.");
@@ -213,7 +214,8 @@ impl<'a> Parser<'a> {
     /// Ends, as errors, the open elements from `index` inwards.
     fn close_down_to(&mut self, index: usize) {
         if let Some(open) = self.open[index..].iter().rfind(|open| !open.broken) {
-            let (start, name) = (open.start, open.name);
+            let start = open.start;
+            let name = open.name;
             let hint = "Add its end tag. If the file was cut short, restore it from a copy.";
             self.error(start, start + 1 + name.len(), format!("`<{name}>` is never closed"), hint);
         }

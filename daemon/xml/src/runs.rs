@@ -17,7 +17,8 @@ pub(super) fn starts_run(node: &GreenNodeData) -> bool {
 }
 
 pub(super) fn divide(children: impl Iterator<Item = Child>) -> Vec<Child> {
-    let (mut runs, mut run) = (Vec::new(), Vec::new());
+    let mut runs = Vec::new();
+    let mut run = Vec::new();
     let mut children = children.peekable();
     while let Some(child) = children.next() {
         run.push(child);

@@ -63,8 +63,9 @@ pub fn arrange(mut scene: Scene, effort: Effort) -> Scene {
     let is_plain = bodies.len() < 2 && anchored.is_empty() || scene.shapes.len() > LARGE;
     let mut best = (f64::INFINITY, scene.clone());
     for start in 0..if is_plain { 1 } else { effort.starts[1] } {
-        let (scene, random) = (scene.clone(), Rng::with_seed(start));
-        let mut own = Arrangement {
+        let scene = scene.clone();
+        let random = Rng::with_seed(start);
+        let mut attempt = Arrangement {
             scene,
             random,
             effort,
@@ -72,11 +73,11 @@ pub fn arrange(mut scene: Scene, effort: Effort) -> Scene {
             is_new: is_new.clone(),
             open: open.clone(),
         };
-        own.run(&bodies);
-        let [cost, _] = own.scene.total_cost();
-        let cost = cost + GHOST * own.scene.shapes.len() as f64;
+        attempt.run(&bodies);
+        let [cost, _] = attempt.scene.total_cost();
+        let cost = cost + GHOST * attempt.scene.shapes.len() as f64;
         if cost < best.0 {
-            best = (cost, own.scene);
+            best = (cost, attempt.scene);
         }
         if start + 1 >= effort.starts[0] && best.1.total_cost()[1] < CROSSING * 0.8 {
             break;
@@ -122,8 +123,8 @@ impl Arrangement {
             .scene
             .shapes
             .iter()
-            .filter(|own| own.is_placed())
-            .map(|own| own.body())
+            .filter(|shape| shape.is_placed())
+            .map(|shape| shape.body())
             .fold(Rect::EMPTY, Rect::union)
             .centre();
         self.sweep(0.0, Some(middle));
@@ -139,7 +140,7 @@ impl Arrangement {
     fn put_beside(&mut self, body: Vec<usize>) -> f64 {
         let scene = &mut self.scene;
         let near: Vec<Point> = body.iter().flat_map(|&at| neighbours(scene, at)).collect();
-        let middle = near.iter().fold(Point::default(), |sum, &own| sum + own)
+        let middle = near.iter().fold(Point::default(), |sum, &centre| sum + centre)
             * (1.0 / near.len().max(1) as f64);
         scene.put_near(&body, (middle + point(0.0, 70.0)).snapped(), &mut self.random);
         let cost = scene.improve(&body, 2 * self.effort.tries, 0.0, &mut self.random);
@@ -162,20 +163,21 @@ impl Arrangement {
         self.put_beside(vec![source]);
         let mut copies = vec![source];
         for link in waiting {
-            let (reader, scene) = (self.scene.links[link].to, &mut self.scene);
+            let reader = self.scene.links[link].to;
+            let scene = &mut self.scene;
             let distance = |copy: &usize| {
                 (scene.shapes[*copy].centre - scene.shapes[reader].centre).length() as i64
             };
             let copy = copies.iter().rev().take(50).copied().min_by_key(distance).unwrap_or(source);
-            let (before, old) =
-                (scene.improve(&[copy], 0, 0.0, &mut self.random), scene.shapes[copy].clone());
+            let before = scene.improve(&[copy], 0, 0.0, &mut self.random);
+            let old = scene.shapes[copy].clone();
             scene.links[link].from = copy;
             scene.incident[copy].push(link);
             if scene.improve(&[copy], 2 * self.effort.tries, 0.0, &mut self.random) - before
                 > GHOST + 60.0
             {
                 let mut links = scene.lift_body(&[copy]);
-                links.retain(|&own| own != link);
+                links.retain(|&other| other != link);
                 scene.shapes[copy] = old;
                 scene.put_all(&[copy], &links);
                 copies.push(self.give_ghost(link));
@@ -185,10 +187,11 @@ impl Arrangement {
 
     /// Starts a link at a new ghost beside its reader.
     fn give_ghost(&mut self, link: usize) -> usize {
-        let (from, scene) = (self.scene.links[link].from, &mut self.scene);
+        let from = self.scene.links[link].from;
+        let scene = &mut self.scene;
         let ghost = scene.add(ghost_of(&scene.shapes[from], from));
         scene.lift_link(link);
-        scene.incident[from].retain(|&own| own != link);
+        scene.incident[from].retain(|&other| other != link);
         scene.incident[ghost].push(link);
         (scene.links[link].from, scene.links[link].course) = (ghost, Course::Bend(0.0));
         self.put_beside(vec![ghost]);
@@ -198,13 +201,15 @@ impl Arrangement {
     /// Gives ghosts to new shapes' connectors that are far too long, or that cross much.
     fn shorten(&mut self) {
         for link in self.open.clone() {
-            let (own, scene) = (self.scene.links[link].clone(), &mut self.scene);
-            let (source, is_new) =
-                (&scene.shapes[own.from], self.is_new.get(own.to) == Some(&true));
-            let is_shared = scene.incident[own.from].len() > 1 || source.origin == Origin::Authored;
+            let arrow = self.scene.links[link].clone();
+            let scene = &mut self.scene;
+            let source = &scene.shapes[arrow.from];
+            let is_new = self.is_new.get(arrow.to) == Some(&true);
+            let is_shared =
+                scene.incident[arrow.from].len() > 1 || source.origin == Origin::Authored;
             if self.effort.may_ghost
                 && is_new
-                && !own.is_hidden
+                && !arrow.is_hidden
                 && source.kind.is_variable()
                 && is_shared
                 && scene.has_ends(link)

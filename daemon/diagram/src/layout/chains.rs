@@ -7,12 +7,14 @@ use rustc_hash::FxHashMap;
 
 /// The column and the row of each stock, given the flows between them. Loops are cut where they close.
 fn grid(count: usize, flows: &[[usize; 2]]) -> Vec<Point> {
-    let (mut onward, mut is_fed) = (vec![Vec::new(); count], vec![false; count]);
+    let mut onward = vec![Vec::new(); count];
+    let mut is_fed = vec![false; count];
     for &[from, to] in flows.iter().filter(|[from, to]| from != to) {
         onward[from].push(to);
         is_fed[to] = true;
     }
-    let (mut order, mut found) = (Vec::new(), vec![None; count]);
+    let mut order = Vec::new();
+    let mut found = vec![None; count];
     let mut seen = 0;
     for root in (0..count).filter(|&at| !is_fed[at]).chain(0..count) {
         let mut path = vec![(root, 0)];
@@ -30,9 +32,11 @@ fn grid(count: usize, flows: &[[usize; 2]]) -> Vec<Point> {
     }
     let mut rank = vec![0; count];
     order.iter().enumerate().for_each(|(nth, &at)| rank[at] = nth);
-    let (onward, rank) = (&onward, &rank);
+    let onward = &onward;
+    let rank = &rank;
     let later = |at: usize| onward[at].iter().copied().filter(move |&next| rank[next] < rank[at]);
-    let (mut columns, mut parents) = (vec![0; count], vec![None; count]);
+    let mut columns = vec![0; count];
+    let mut parents = vec![None; count];
     for &at in order.iter().rev() {
         for next in later(at) {
             if columns[at] + 1 >= columns[next] {
@@ -72,13 +76,13 @@ impl Scene {
         let most = |all: &[usize], size: fn(&Shape) -> f64| {
             all.iter().map(|&at| size(&self.shapes[at])).fold(0.0, f64::max)
         };
-        let across = most(&stocks, |own| own.size.x.max(own.label_size.x * 0.7))
-            + most(&flows, |own| own.label_size.x + 50.0).max(135.0);
-        let down = most(&stocks, |own| own.size.y + own.label_size.y) + 95.0;
+        let across = most(&stocks, |stock| stock.size.x.max(stock.label_size.x * 0.7))
+            + most(&flows, |flow| flow.label_size.x + 50.0).max(135.0);
+        let down = most(&stocks, |stock| stock.size.y + stock.label_size.y) + 95.0;
         let pitch = (point(across, down) * stretch).snapped();
         let cells: Vec<Point> = grid(stocks.len(), &joined)
             .iter()
-            .map(|own| point(own.x * pitch.x, own.y * pitch.y))
+            .map(|cell| point(cell.x * pitch.x, cell.y * pitch.y))
             .collect();
         let valve = |flow: &usize| match ends(flow).map(|end| end.map(|at| cells[at])) {
             [Some(from), Some(to)] => (from + to) * 0.5,
@@ -177,8 +181,9 @@ impl Scene {
             if !self.shapes[at].is_placed() && !self.shapes[at].has_pipe() {
                 let distance = |anchor: &&usize| (plan[anchor] - plan[&at]).length() as i64;
                 let anchor = anchors.iter().take(100).min_by_key(distance);
-                let target = anchor
-                    .map_or(plan[&at], |own| self.shapes[*own].centre + plan[&at] - plan[own]);
+                let target = anchor.map_or(plan[&at], |placed| {
+                    self.shapes[*placed].centre + plan[&at] - plan[placed]
+                });
                 self.put_near(&[at], target, random);
                 self.shapes[at].origin = Origin::Generated;
             }

@@ -39,7 +39,8 @@ impl Sets {
     }
 
     fn join(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.find(a), self.find(b));
+        let a = self.find(a);
+        let b = self.find(b);
         self.0[a.max(b)] = a.min(b);
     }
 
@@ -53,8 +54,8 @@ impl Sets {
 }
 
 pub(crate) fn steps_from(start: usize, neighbours: &[Vec<usize>]) -> Vec<Option<usize>> {
-    let (mut steps, mut queue) =
-        (vec![None; neighbours.len()], std::collections::VecDeque::from([(start, 0)]));
+    let mut steps = vec![None; neighbours.len()];
+    let mut queue = std::collections::VecDeque::from([(start, 0)]);
     while let Some((at, count)) = queue.pop_front() {
         if steps[at].is_none() {
             steps[at] = Some(count);
@@ -86,12 +87,13 @@ impl View {
         for link in view.links.iter().filter(|link| link.is_locked) {
             (is_held[link.from], is_held[link.to]) = (true, true);
         }
-        for (at, shape) in view.shapes.iter().enumerate().filter(|(_, own)| own.is_pipe_locked) {
+        for (at, shape) in view.shapes.iter().enumerate().filter(|(_, shape)| shape.is_pipe_locked)
+        {
             shape.ends.into_iter().flatten().chain([at]).for_each(|end| is_held[end] = true);
         }
         for (at, shape) in view.shapes.iter_mut().enumerate() {
             if shape.origin == Origin::Generated && !is_held[at] {
-                let is_spare = shape.original.is_some_and(|own| own != at);
+                let is_spare = shape.original.is_some_and(|original| original != at);
                 shape.origin = if is_spare { Origin::Dropped } else { Origin::Unplaced };
             }
             if !shape.is_pipe_locked {
@@ -114,10 +116,12 @@ impl View {
         sectors
             .iter()
             .enumerate()
-            .for_each(|(nth, own)| own.iter().for_each(|&at| homes[at] = nth));
-        let (mut inner, mut ghosts) = (vec![Vec::new(); sectors.len()], FxHashMap::default());
+            .for_each(|(nth, members)| members.iter().for_each(|&at| homes[at] = nth));
+        let mut inner = vec![Vec::new(); sectors.len()];
+        let mut ghosts = FxHashMap::default();
         for (at, link) in self.links.iter_mut().enumerate() {
-            let (home, from) = (homes[link.to], link.from);
+            let home = homes[link.to];
+            let from = link.from;
             if homes[from] != home {
                 if link.is_locked
                     || link.is_hidden
@@ -160,8 +164,9 @@ impl View {
         let scene = arrange(scene, effort);
         let bounds = scene.bounds();
         for (nth, shape) in scene.shapes.into_iter().enumerate() {
-            let original =
-                shape.original.map(|own| self.shapes[shapes[own]].original.unwrap_or(shapes[own]));
+            let original = shape
+                .original
+                .map(|original| self.shapes[shapes[original]].original.unwrap_or(shapes[original]));
             match shapes.get(nth) {
                 Some(&at) => {
                     self.shapes[at] = Shape { ends: self.shapes[at].ends, original, ..shape }
@@ -185,7 +190,11 @@ pub(crate) fn lay_out<E>(
     step: &dyn Fn(usize, usize) -> Result<(), E>,
 ) -> Result<View, E> {
     let count = |origin| {
-        given.shapes.iter().filter(|own| own.origin == origin && own.kind != Kind::Group).count()
+        given
+            .shapes
+            .iter()
+            .filter(|shape| shape.origin == origin && shape.kind != Kind::Group)
+            .count()
     };
     // While a diagram is mostly layout's own, it is redone as the model grows.
     let starts_over =
@@ -214,7 +223,9 @@ pub(crate) fn lay_out<E>(
     let effort = Effort { starts, tries, may_ghost: view.next_uid.is_some() };
     let (home, mut sectors) = sectors::sectors(&view);
     sectors.insert(0, home);
-    let (links, total, mut blocks) = (view.cut_links(&mut sectors), sectors.len(), Vec::new());
+    let links = view.cut_links(&mut sectors);
+    let total = sectors.len();
+    let mut blocks = Vec::new();
     for (nth, (shapes, links)) in sectors.into_iter().zip(links).enumerate() {
         step(nth, total)?;
         blocks.push(view.arrange_part(shapes, &links, effort));

@@ -7,23 +7,25 @@ use crate::view::{Course, Origin, View};
 impl View {
     /// With a shape's centre at `place`. Its pipes follow, and its connectors keep their curve.
     pub fn moved(&self, at: usize, place: Point) -> View {
-        let (mut view, by) = (self.clone(), place - self.shapes[at].centre);
+        let mut view = self.clone();
+        let by = place - self.shapes[at].centre;
         (view.shapes[at].centre, view.shapes[at].origin) = (place, Origin::Authored);
         let mut loose = Vec::new();
-        for (own, flow) in view
+        for (flow_at, flow) in view
             .shapes
             .iter_mut()
             .enumerate()
-            .filter(|(_, own)| own.has_pipe() && by != Point::default())
+            .filter(|(_, shape)| shape.has_pipe() && by != Point::default())
         {
             let stocks = || flow.ends.into_iter().flatten();
-            if own == at && stocks().next().is_none() {
-                flow.pipe.iter_mut().for_each(|own| *own = *own + by);
+            if flow_at == at && stocks().next().is_none() {
+                flow.pipe.iter_mut().for_each(|corner| *corner = *corner + by);
             } else if stocks().next().is_some() && stocks().all(|stock| stock == at) {
                 flow.shift(by);
-            } else if stocks().any(|stock| stock == at) || own == at && !flow.is_on_pipe(place) {
+            } else if stocks().any(|stock| stock == at) || flow_at == at && !flow.is_on_pipe(place)
+            {
                 flow.pipe.clear();
-                loose.push(own);
+                loose.push(flow_at);
             }
         }
         if !loose.is_empty() {

@@ -23,9 +23,9 @@ impl Block {
 
     /// The group that most of its shapes are in.
     fn group(&self, view: &View) -> Option<usize> {
-        let own =
+        let originals =
             self.shapes.iter().map(|&at| &view.shapes[at]).filter(|shape| shape.original.is_none());
-        let mut groups: Vec<_> = own.map(|shape| shape.group).collect();
+        let mut groups: Vec<_> = originals.map(|shape| shape.group).collect();
         groups.sort_unstable();
         groups.chunk_by(|a, b| a == b).max_by_key(|run| run.len())?[0]
     }
@@ -38,7 +38,10 @@ fn pack(view: &mut View, mut blocks: Vec<Block>, corner: Point) -> Block {
     let width = sizes().map(|size| size.x).fold((area * 2.0).sqrt(), f64::max);
     blocks.sort_by_key(|block| -(block.bounds.size().y / 60.0) as i64);
     let mut all = Block { shapes: Vec::new(), bounds: Rect::EMPTY };
-    let (mut top, mut bottom, mut right, mut next) = (0.0, 0.0, 0.0, Point::default());
+    let mut top = 0.0;
+    let mut bottom = 0.0;
+    let mut right = 0.0;
+    let mut next = Point::default();
     for mut block in blocks {
         let size = block.bounds.size() + point(GAP, GAP);
         if next.y + size.y > bottom || next.x + size.x > width {
@@ -60,18 +63,21 @@ fn pack(view: &mut View, mut blocks: Vec<Block>, corner: Point) -> Block {
 pub fn set_out(view: &mut View, blocks: Vec<Block>, taken: Rect) {
     let mut grouped: std::collections::BTreeMap<Option<usize>, Vec<Block>> = Default::default();
     blocks.into_iter().for_each(|block| grouped.entry(block.group(view)).or_default().push(block));
-    let (mut loose, mut filled) = (grouped.remove(&None).unwrap_or_default(), Vec::new());
-    let is_bare =
-        !view.shapes.iter().any(|own| own.origin == Origin::Authored && own.kind != Kind::Group);
+    let mut loose = grouped.remove(&None).unwrap_or_default();
+    let mut filled = Vec::new();
+    let is_bare = !view
+        .shapes
+        .iter()
+        .any(|shape| shape.origin == Origin::Authored && shape.kind != Kind::Group);
     for (group, blocks) in grouped {
         let mut block = pack(view, blocks, Point::default());
         block.bounds = block.bounds.grown(PADDING);
         let frame = group
             .map(|at| &view.shapes[at])
-            .filter(|own| is_bare && own.origin == Origin::Authored);
+            .filter(|frame| is_bare && frame.origin == Origin::Authored);
         let wanted = frame.map(|frame| Rect::around(frame.centre, block.bounds.size()));
-        match wanted.filter(|own| {
-            own.min.x.min(own.min.y) > 0.0 && !filled.iter().any(|other| own.meets(other))
+        match wanted.filter(|rect| {
+            rect.min.x.min(rect.min.y) > 0.0 && !filled.iter().any(|other| rect.meets(other))
         }) {
             Some(wanted) => {
                 block.shift(view, wanted.min - block.bounds.min);
@@ -86,13 +92,17 @@ pub fn set_out(view: &mut View, blocks: Vec<Block>, taken: Rect) {
 
 /// A group that the file gives no box gets one only if it would hold nothing but the members.
 pub fn fit_boxes(view: &mut View) {
-    let (mut bounds, mut owners) = (vec![Rect::EMPTY; view.shapes.len()], Index::default());
-    let mut groups: Vec<Option<usize>> = view.shapes.iter().map(|own| own.group).collect();
+    let mut bounds = vec![Rect::EMPTY; view.shapes.len()];
+    let mut owners = Index::default();
+    let mut groups: Vec<Option<usize>> = view.shapes.iter().map(|shape| shape.group).collect();
     for link in view.links.iter().filter(|link| view.shapes[link.from].original.is_some()) {
         groups[link.from] = view.shapes[link.to].group;
     }
-    for (shape, group) in
-        view.shapes.iter().zip(groups).filter(|(own, _)| own.is_placed() && own.kind != Kind::Group)
+    for (shape, group) in view
+        .shapes
+        .iter()
+        .zip(groups)
+        .filter(|(shape, _)| shape.is_placed() && shape.kind != Kind::Group)
     {
         group.into_iter().for_each(|group| bounds[group] = bounds[group].union(shape.bounds()));
         owners.insert(shape.body(), group);

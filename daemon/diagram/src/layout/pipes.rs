@@ -22,8 +22,8 @@ fn ports(stock: &Shape, way: f64) -> Vec<Port> {
     let sides = [(RIGHT * way, 0.0), (DOWN, 35.0), (DOWN * -1.0, 55.0), (RIGHT * -way, 150.0)];
     let mut ports = Vec::new();
     for (out, cost) in sides {
-        let (depth, width) =
-            (out.dot(stock.size).abs() / 2.0, out.normal().dot(stock.size).abs() / 2.0);
+        let depth = out.dot(stock.size).abs() / 2.0;
+        let width = out.normal().dot(stock.size).abs() / 2.0;
         let count = ((width - 5.0) / 12.0).clamp(0.0, 8.0) as i32;
         for nth in (-count..=count).map(f64::from) {
             let place = stock.centre + out * depth + out.normal() * (nth * 12.0);
@@ -34,11 +34,14 @@ fn ports(stock: &Shape, way: f64) -> Vec<Port> {
 }
 
 fn between(from: &Shape, to: &Shape) -> Vec<(f64, Vec<Point>)> {
-    let (mut routes, arrivals) = (Vec::new(), ports(to, -1.0));
+    let mut routes = Vec::new();
+    let arrivals = ports(to, -1.0);
     for a in ports(from, 1.0) {
         for b in &arrivals {
-            let (apart, cost) = (b.place - a.place, a.cost + b.cost);
-            let (ahead, aside) = (apart.dot(a.out), apart.dot(a.out.normal()));
+            let apart = b.place - a.place;
+            let cost = a.cost + b.cost;
+            let ahead = apart.dot(a.out);
+            let aside = apart.dot(a.out.normal());
             let across = |depth: f64| {
                 (
                     cost,
@@ -92,7 +95,8 @@ fn with_cloud(stock: &Shape, way: f64, reach: f64) -> Vec<(f64, Vec<Point>)> {
 
 /// From a valve to a stock, setting off along `axis`.
 fn to_stock(valve: Point, axis: Point, stock: &Shape) -> Vec<Point> {
-    let (apart, side) = (stock.centre - valve, axis.normal());
+    let apart = stock.centre - valve;
+    let side = axis.normal();
     let [ahead, aside] = [axis, side].map(|way| apart.dot(way));
     let [depth, width] = [axis, side].map(|way| way.dot(stock.size).abs() / 2.0);
     if aside.abs() < width - 3.0 {
@@ -109,8 +113,8 @@ fn through(valve: Point, ends: [Option<&Shape>; 2], reach: f64) -> Vec<(f64, Vec
             let away = legs[1 - end]
                 .iter()
                 .flatten()
-                .find(|&&own| own != valve)
-                .map(|&own| (valve - own).unit());
+                .find(|&&corner| corner != valve)
+                .map(|&corner| (valve - corner).unit());
             let cloud = valve + away.unwrap_or(RIGHT * [-1.0, 1.0][end]) * (reach / 2.0);
             legs[end].clone().unwrap_or(vec![cloud])
         };
@@ -132,7 +136,8 @@ fn through(valve: Point, ends: [Option<&Shape>; 2], reach: f64) -> Vec<(f64, Vec
 fn valves(route: &[Point]) -> Vec<(f64, Point, Label)> {
     let mut valves = Vec::new();
     for [start, end] in segments(route) {
-        let (is_level, room) = (start.y == end.y, (end - start).length());
+        let is_level = start.y == end.y;
+        let room = (end - start).length();
         let cost = if is_level { 0.0 } else { 25.0 } + 5.0 * (70.0 - room).max(0.0);
         for (share, aside) in [(0.5, 0.0), (0.68, 15.0), (0.32, 15.0)] {
             let place = start + (end - start).unit() * (room * share).round();
@@ -168,13 +173,14 @@ impl Scene {
             *cost += 0.5 * length(route) + BEND * route.len() as f64;
         }
         routes.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut least, kept) = (f64::INFINITY, vec![(0.0, shape.centre, shape.label)]);
-        for (cost, route) in routes.into_iter().take(MOST_TRIES).filter(|own| own.1.len() > 1) {
+        let mut least = f64::INFINITY;
+        let kept = vec![(0.0, shape.centre, shape.label)];
+        for (cost, route) in routes.into_iter().take(MOST_TRIES).filter(|route| route.1.len() > 1) {
             if cost >= least {
                 break;
             }
-            let (mut bare, valves) =
-                (cost, if keeps_valve { kept.clone() } else { valves(&route) });
+            let mut bare = cost;
+            let valves = if keeps_valve { kept.clone() } else { valves(&route) };
             self.shapes[flow].pipe = route;
             self.shapes[flow].parts(flow, |part| {
                 bare += if matches!(part.role, Role::Pipe | Role::Cloud) {

@@ -125,7 +125,8 @@ impl Scene {
 
     /// Puts a body down at the nearest free place to `target`, whatever its connectors do.
     pub fn put_near(&mut self, body: &[usize], target: Point, random: &mut Rng) {
-        let (links, mut reach) = (self.lift_body(body), 10.0);
+        let links = self.lift_body(body);
+        let mut reach = 10.0;
         self.carry(body, target);
         for _ in 0..200 {
             if self.cost(body, &[], OVERLAP / 100.0) < OVERLAP / 100.0 {
@@ -139,7 +140,8 @@ impl Scene {
 
     /// Tries a body at other places, and takes the best that costs less than `slack` more. Returns the cost.
     pub fn improve(&mut self, body: &[usize], tries: usize, slack: f64, random: &mut Rng) -> f64 {
-        let (links, first) = (self.lift_body(body), body[0]);
+        let links = self.lift_body(body);
+        let first = body[0];
         let is_single = body.len() == 1
             && self.shapes[first].pipe.is_empty()
             && !self.shapes[first].style.is_bare;
@@ -154,13 +156,13 @@ impl Scene {
         let mut bound = best.0 + slack;
         for _ in 0..if links.is_empty() { 0 } else { tries } {
             let link = &self.links[links[random.usize(..links.len())]];
-            let [own, other] = if body.binary_search(&link.from).is_ok() {
+            let [inside, other] = if body.binary_search(&link.from).is_ok() {
                 [link.from, link.to]
             } else {
                 [link.to, link.from]
             };
             let beside =
-                self.shapes[other].centre - self.shapes[own].centre + self.shapes[first].centre;
+                self.shapes[other].centre - self.shapes[inside].centre + self.shapes[first].centre;
             let place = match random.u8(..10) {
                 0..3 => best.1 + scatter(random, 28.0),
                 3..5 => best.1 + scatter(random, 110.0),
@@ -186,7 +188,8 @@ impl Scene {
 
     /// Of everything that is down: with the connectors' lengths, and without.
     pub fn total_cost(&mut self) -> [f64; 2] {
-        let (mut lengths, mut faults) = (0.0, 0.0);
+        let mut lengths = 0.0;
+        let mut faults = 0.0;
         for link in 0..self.links.len() {
             if self.has_ends(link) {
                 self.lift_link(link);

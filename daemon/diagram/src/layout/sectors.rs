@@ -14,7 +14,8 @@ const ADDITIONS: usize = 80;
 
 /// The shapes that are placed, with those that join them, and then the other sectors.
 pub fn sectors(view: &View) -> (Vec<usize>, Vec<Vec<usize>>) {
-    let (shapes, mut sets) = (&view.shapes, Sets::of_chains(&view.shapes));
+    let shapes = &view.shapes;
+    let mut sets = Sets::of_chains(&view.shapes);
     let is_free =
         |at: usize| shapes[at].origin == Origin::Unplaced && shapes[at].kind != Kind::Group;
     let home = (0..shapes.len()).find(|&at| !is_free(at));
@@ -24,7 +25,7 @@ pub fn sectors(view: &View) -> (Vec<usize>, Vec<Vec<usize>>) {
     let is_source = |at: usize| is_free(at) && shapes[at].is_constant && !is_read[at];
     let weight = |at: usize| usize::from(is_free(at) && !is_source(at));
     let is_small = (0..shapes.len()).map(weight).sum::<usize>() <= WHOLE;
-    let is_addition = shapes.iter().any(|own| own.is_placed() && own.kind.is_variable())
+    let is_addition = shapes.iter().any(|shape| shape.is_placed() && shape.kind.is_variable())
         && view.unplaced().count() <= ADDITIONS;
     if is_small || is_addition {
         view.links.iter().for_each(|link| sets.join(link.from, link.to));
@@ -62,14 +63,15 @@ fn merge(sets: &mut Sets, edges: &[[usize; 2]], weights: Vec<usize>) {
     };
     let mut connected = sets.clone();
     edges.iter().for_each(|&[a, b]| connected.join(a, b));
-    let (mut sizes, totals) = (sizes_in(sets), sizes_in(&mut connected));
+    let mut sizes = sizes_in(sets);
+    let totals = sizes_in(&mut connected);
     // A long chain cannot be cut, and needs room for its auxiliaries.
     let mut room: Vec<usize> = sizes.iter().map(|size| SECTOR.max(2 * size)).collect();
     let mut ties: Vec<FxHashMap<usize, usize>> = vec![FxHashMap::default(); weights.len()];
     for [a, b] in edges.iter().map(|edge| edge.map(|end| sets.find(end))).filter(|[a, b]| a != b) {
         [(a, b), (b, a)]
             .into_iter()
-            .for_each(|(own, other)| *ties[own].entry(other).or_default() += 1);
+            .for_each(|(one, other)| *ties[one].entry(other).or_default() += 1);
     }
     let offer = |sizes: &[usize], a: usize, b: usize, count: usize| {
         ((count << 20) / (sizes[a] * sizes[b]).max(1), Reverse([a.min(b), a.max(b)]))
@@ -77,11 +79,12 @@ fn merge(sets: &mut Sets, edges: &[[usize; 2]], weights: Vec<usize>) {
     let all = ties
         .iter()
         .enumerate()
-        .flat_map(|(a, own)| own.iter().map(move |(&b, &count)| (a, b, count)));
+        .flat_map(|(a, counts)| counts.iter().map(move |(&b, &count)| (a, b, count)));
     let mut offers: BinaryHeap<_> = all.map(|(a, b, count)| offer(&sizes, a, b, count)).collect();
     while let Some(best @ (_, Reverse([a, b]))) = offers.pop() {
         let Some(&count) = ties[a].get(&b) else { continue };
-        let (size, limit) = (sizes[a] + sizes[b], room[a].max(room[b]));
+        let size = sizes[a] + sizes[b];
+        let limit = room[a].max(room[b]);
         let limit = if sizes[a].min(sizes[b]) <= 4 { limit * 3 / 2 } else { limit };
         if offer(&sizes, a, b, count) < best {
             offers.push(offer(&sizes, a, b, count));

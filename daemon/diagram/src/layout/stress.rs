@@ -18,7 +18,7 @@ impl Scene {
             .shapes
             .iter()
             .enumerate()
-            .flat_map(|(at, own)| own.ends.into_iter().flatten().map(move |end| [at, end]));
+            .flat_map(|(at, shape)| shape.ends.into_iter().flatten().map(move |end| [at, end]));
         for [a, b] in self.links.iter().map(|link| [link.from, link.to]).chain(pipes) {
             neighbours[a].push(b);
             neighbours[b].push(a);
@@ -31,9 +31,9 @@ impl Scene {
         let mut pairs = Vec::new();
         for &(body, at) in &members {
             let steps = steps_from(at, &neighbours);
-            for &(other_body, other) in members.iter().filter(|own| own.0 > body) {
-                let (steps, groups) =
-                    (steps[other].unwrap_or(4) as f64, [at, other].map(|at| self.shapes[at].group));
+            for &(other_body, other) in members.iter().filter(|member| member.0 > body) {
+                let steps = steps[other].unwrap_or(4) as f64;
+                let groups = [at, other].map(|at| self.shapes[at].group);
                 let steps = match groups {
                     [Some(a), Some(b)] if a == b => steps.min(1.0 + steps / 2.0),
                     [None, None] => steps,

@@ -26,7 +26,8 @@ impl Axis {
         let power = libm::log10(rough).floor();
         let steps = [(1.0, 0.0), (2.0, 0.0), (5.0, 0.0), (1.0, 1.0)];
         let steps = steps.map(|(digit, up)| (digit * libm::exp10(power + up), power + up));
-        let (step, power) = steps.into_iter().find(|own| own.0 >= rough * 0.8).unwrap_or(steps[3]);
+        let (step, power) =
+            steps.into_iter().find(|step| step.0 >= rough * 0.8).unwrap_or(steps[3]);
         if grows {
             (low, high) = ((low / step + 1e-6).floor() * step, (high / step - 1e-6).ceil() * step);
         }
@@ -44,7 +45,7 @@ impl Axis {
 /// With as many digits as a step of ten to the `power` needs, on an axis that reaches `size`.
 fn label(value: f64, power: f64, size: f64) -> String {
     let unit =
-        [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")].into_iter().find(|own| size >= own.0);
+        [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")].into_iter().find(|scale| size >= scale.0);
     let digits = |unit: f64| (libm::log10(unit).round() - power).max(0.0) as usize;
     match unit.filter(|&(unit, _)| size >= 1e4 && digits(unit) <= 1) {
         _ if value == 0.0 => "0".into(),

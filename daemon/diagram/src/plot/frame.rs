@@ -27,7 +27,8 @@ pub fn heading(canvas: &mut Canvas, panel: &Panel, [left, mut top, width, _]: [f
 /// Returns where its text ends.
 pub fn across(canvas: &mut Canvas, panel: &Panel, axis: &Axis, area: [f64; 4]) -> f64 {
     let [left, top, width, height] = area;
-    let (bottom, line) = (top + height, canvas.paint(None, Some((MUTED, 1.0))));
+    let bottom = top + height;
+    let line = canvas.paint(None, Some((MUTED, 1.0)));
     let grid = canvas.paint(None, Some((FAINT, 1.0)));
     for (value, label) in &axis.ticks {
         let x = left + axis.share(*value) * width;
@@ -50,7 +51,8 @@ pub fn legend<'a>(
     [left, top, width]: [f64; 3],
     swatch: impl Fn(&mut Canvas, usize, [f64; 2]),
 ) -> f64 {
-    let (mut x, mut bottom) = (f64::INFINITY, top);
+    let mut x = f64::INFINITY;
+    let mut bottom = top;
     for (nth, name) in names.enumerate().filter(|(_, name)| !name.is_empty()) {
         let name = font::shorten(name, TEXT, width - 28.0);
         let needed = 28.0 + font::width(&name, TEXT);

@@ -98,7 +98,8 @@ impl Plot {
             2..=6 => (2, [450.0, 240.0]),
             _ => (3, [380.0, 200.0]),
         };
-        let (mut canvas, mut top) = (Canvas::new(theme), MARGIN);
+        let mut canvas = Canvas::new(theme);
+        let mut top = MARGIN;
         let width = columns as f64 * (size[0] + MARGIN) + MARGIN;
         if !self.title.is_empty() {
             let title = font::shorten(&self.title, 17.0, width - 2.0 * MARGIN);

@@ -17,8 +17,8 @@ fn spans(all: &[Series]) -> Vec<Vec<[f64; 3]>> {
         Mark::Area(points) => {
             stacks.resize(stacks.len().max(points.len()), [0.0; 2]);
             let stack = |(&[x, y], ends): (&[f64; 2], &mut [f64; 2])| {
-                let (end, y) =
-                    (&mut ends[usize::from(y < 0.0)], if y.is_finite() { y } else { 0.0 });
+                let end = &mut ends[usize::from(y < 0.0)];
+                let y = if y.is_finite() { y } else { 0.0 };
                 [x, std::mem::replace(end, *end + y), *end]
             };
             points.iter().zip(&mut stacks).map(stack).collect()
@@ -46,7 +46,8 @@ fn thinned(points: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
 fn look(canvas: &mut Canvas, all: &[Series], nth: usize) -> (&'static str, String) {
     let place = all[nth].color.unwrap_or(nth);
     let color = PALETTE[place % PALETTE.len()];
-    let (line, fill) = (canvas.paint(None, Some((color, 2.0))), canvas.paint(Some(color), None));
+    let line = canvas.paint(None, Some((color, 2.0)));
+    let fill = canvas.paint(Some(color), None);
     let dashes = ["none", "9 3", "2 3"][place / PALETTE.len() % 3];
     match all[nth].mark {
         Mark::Line(_) => ("line", format!(r#"{line} stroke-dasharray="{dashes}""#)),
@@ -62,7 +63,8 @@ fn look(canvas: &mut Canvas, all: &[Series], nth: usize) -> (&'static str, Strin
 
 /// Returns where the panel ends.
 pub fn draw(canvas: &mut Canvas, panel: &Panel, all: &[Series], room: [f64; 4]) -> f64 {
-    let (spans, top) = (spans(all), frame::heading(canvas, panel, room));
+    let spans = spans(all);
+    let top = frame::heading(canvas, panel, room);
     let [low, high] = extent(spans.iter().flatten().flat_map(|span| [span[1], span[2]]));
     // Zero is shown when that costs little room.
     let up = Axis::new([if low > 0.0 && low < high / 3.0 { 0.0 } else { low }, high], 5.0, true);
@@ -98,7 +100,7 @@ pub fn draw(canvas: &mut Canvas, panel: &Panel, all: &[Series], room: [f64; 4]) 
         canvas.push("</g>");
     }
     let names =
-        all.iter().map(|own| &own.name).filter(|name| all.len() > 1 || **name != panel.title);
+        all.iter().map(|series| &series.name).filter(|name| all.len() > 1 || **name != panel.title);
     frame::legend(canvas, names, [left, bottom, width], |canvas, nth, [x, y]| {
         match look(canvas, all, nth) {
             ("line", paint) => canvas.path(&polyline([[x, y], [x + 22.0, y]]), paint),

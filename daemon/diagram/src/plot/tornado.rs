@@ -21,8 +21,8 @@ pub fn draw(canvas: &mut Canvas, panel: &Panel, tornado: &Tornado, room: [f64; 4
     let axis = Axis::new(values, (width / 90.0).round(), true);
     let bottom = frame::across(canvas, panel, &axis, area);
     let place = |value| left + axis.share(value) * width;
-    let (start, paints) =
-        (place(*baseline), [0, 1].map(|end| canvas.paint(Some(PALETTE[end]), None)));
+    let start = place(*baseline);
+    let paints = [0, 1].map(|end| canvas.paint(Some(PALETTE[end]), None));
     for (row, ((_, ends), name)) in bars.iter().zip(names).enumerate() {
         let middle = top + ROW * (row as f64 + 0.5);
         canvas.text(&[name], [left - 8.0, middle], "end", TEXT, INK);

@@ -29,13 +29,14 @@ impl Link {
 
     /// Fills `line` with its points from edge to edge, turning at most `step` degrees at each.
     pub fn trace(&self, shapes: &[Shape], step: f64, line: &mut Vec<Point>) {
-        let (from, to) = (&shapes[self.from], &shapes[self.to]);
+        let from = &shapes[self.from];
+        let to = &shapes[self.to];
         line.clear();
         line.push(from.centre);
         match &self.course {
             Course::Through(points) => {
                 let is_free =
-                    |own: &&Point| [from, to].iter().all(|end| !is_within(end, **own, 6.0));
+                    |corner: &&Point| [from, to].iter().all(|end| !is_within(end, **corner, 6.0));
                 line.extend(points.iter().filter(is_free).chain([&to.centre]));
                 *line = smoothed(line);
             }
@@ -53,7 +54,8 @@ fn arc(line: &mut Vec<Point>, chord: Point, bend: f64, step: f64) {
         return line.push(line[0] + chord);
     }
     let count = (2.0 * bend.abs() / step).ceil();
-    let (whole, part) = (Point::towards(bend), Point::towards(-bend / count));
+    let whole = Point::towards(bend);
+    let part = Point::towards(-bend / count);
     let mut stride = chord.turned(whole).turned(part) * (part.y / whole.y).abs();
     for nth in 0..count as usize {
         line.push(line[nth] + stride);
@@ -88,11 +90,15 @@ fn is_within(shape: &Shape, place: Point, margin: f64) -> bool {
 
 /// Cuts off the start of a line, up to where it leaves the shape.
 fn clip(line: &mut Vec<Point>, shape: &Shape) {
-    let Some(out @ 1..) = line.iter().position(|&own| !is_within(shape, own, GAP)) else { return };
-    let (start, along) = (line[out - 1] - shape.centre, line[out] - line[out - 1]);
+    let Some(out @ 1..) = line.iter().position(|&corner| !is_within(shape, corner, GAP)) else {
+        return;
+    };
+    let start = line[out - 1] - shape.centre;
+    let along = line[out] - line[out - 1];
     let reach = |size: f64| size / 2.0 + GAP;
     let share = if is_round(shape) {
-        let (square, half) = (along.dot(along), start.dot(along));
+        let square = along.dot(along);
+        let half = start.dot(along);
         let rest = start.dot(start) - reach(shape.size.x) * reach(shape.size.x);
         ((half * half - square * rest).sqrt() - half) / square
     } else {

@@ -67,7 +67,8 @@ fn color(text: &str) -> Option<u32> {
 /// The author's line breaks, and more where a line is long, with the lines about equally long.
 fn name_lines(name: &str, size: f64) -> Vec<String> {
     let lines: Vec<_> = name.split("\\n").flat_map(str::lines).map(display_name).collect();
-    let (text, room) = (lines.join("\n"), size * if lines.len() > 1 { 14.0 } else { 7.5 });
+    let text = lines.join("\n");
+    let room = size * if lines.len() > 1 { 14.0 } else { 7.5 };
     let room = room.max((font::width(&text, size) * size * 3.0).sqrt());
     let mut best = font::wrap(&text, size, room);
     for tenths in (6..10).rev().filter(|_| text.contains(' ')) {
@@ -323,7 +324,8 @@ impl<'a> Reader<'a> {
                         [shape.pipe.first(), shape.pipe.last()].into_iter().enumerate()
                     {
                         let nearest = || {
-                            let (copies, tip) = (ghosts.get(&item.ends[end]?)?, *tip?);
+                            let copies = ghosts.get(&item.ends[end]?)?;
+                            let tip = *tip?;
                             let distance = |copy: &(usize, Point)| (copy.1 - tip).length();
                             let copy =
                                 copies.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));

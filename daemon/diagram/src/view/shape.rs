@@ -190,7 +190,9 @@ impl Shape {
     }
 
     pub(crate) fn shift(&mut self, by: Point) {
-        std::iter::once(&mut self.centre).chain(&mut self.pipe).for_each(|own| *own = *own + by);
+        std::iter::once(&mut self.centre)
+            .chain(&mut self.pipe)
+            .for_each(|corner| *corner = *corner + by);
     }
 
     pub(crate) fn is_on_pipe(&self, place: Point) -> bool {
@@ -271,7 +273,8 @@ impl Part {
     }
 
     pub fn is_cut_by(&self, line: &[Point]) -> bool {
-        let (centre, radius) = (self.rect.centre(), self.rect.size().x / 2.0);
+        let centre = self.rect.centre();
+        let radius = self.rect.size().x / 2.0;
         segments(line).any(|segment| {
             self.rect.is_cut_by(segment)
                 && (self.role != Role::Round || centre.distance_to(segment) < radius)

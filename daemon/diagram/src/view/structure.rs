@@ -29,9 +29,10 @@ pub struct Item {
 
 impl Structure {
     pub fn new<'db>(db: &'db dyn Db, model: Model<'db>) -> Structure {
-        let (flat, mut structure) = (Flat::new(db, model.root(db)), Structure::default());
-        let Some(own) = flat.assembly.first_of(model) else { return structure };
-        let ids = flat.assembly.instances[own as usize].variables.clone();
+        let flat = Flat::new(db, model.root(db));
+        let mut structure = Structure::default();
+        let Some(home) = flat.assembly.first_of(model) else { return structure };
+        let ids = flat.assembly.instances[home as usize].variables.clone();
         let local = |id: VariableId| ids.contains(&id).then(|| (id - ids.start) as usize);
         for id in ids.clone() {
             let definition = flat.definition(id);
@@ -51,7 +52,8 @@ impl Structure {
             };
             let ends = [flat.wiring.source(id), flat.wiring.sink(id)];
             let ends = ends.map(|end| end.and_then(local).filter(|_| kind == Kind::Flow));
-            let (name, is_constant) = (definition.name.to_string(), kind == Kind::Aux);
+            let name = definition.name.to_string();
+            let is_constant = kind == Kind::Aux;
             structure.add(Item { name, kind, ends, style, is_constant, group: None });
         }
         for module in model.modules(db).iter() {
@@ -61,10 +63,12 @@ impl Structure {
                 ..Item::default()
             });
         }
-        structure.connect(&flat, own);
+        structure.connect(&flat, home);
         for group in model.groups(db).iter() {
             let place = structure.items.len();
-            for member in group.members.iter().filter_map(|own| structure.places.get(&own.key)) {
+            for member in
+                group.members.iter().filter_map(|listed| structure.places.get(&listed.key))
+            {
                 structure.items[*member].group.get_or_insert(place);
             }
             structure.items.push(Item {
@@ -82,18 +86,19 @@ impl Structure {
     }
 
     /// What is inside a module counts as the module.
-    fn connect(&mut self, flat: &Flat<'_>, own: InstanceId) {
-        let (assembly, instances) = (flat.assembly, &flat.assembly.instances);
-        let is_child = |at: &InstanceId| instances[*at as usize].parent == Some(own);
+    fn connect(&mut self, flat: &Flat<'_>, home: InstanceId) {
+        let assembly = flat.assembly;
+        let instances = &flat.assembly.instances;
+        let is_child = |at: &InstanceId| instances[*at as usize].parent == Some(home);
         let place = |id: VariableId| match assembly.owner(id) {
-            owner if owner == own => self.places.get(&flat.definition(id).key),
+            owner if owner == home => self.places.get(&flat.definition(id).key),
             owner => {
                 let child = assembly.ancestors(owner).find(is_child)?;
                 self.places.get(&Key::new(&instances[child as usize].name))
             }
         };
         let mut seen = FxHashSet::default();
-        for instance in std::iter::once(own).chain((0..instances.len() as u32).filter(is_child)) {
+        for instance in std::iter::once(home).chain((0..instances.len() as u32).filter(is_child)) {
             for id in instances[instance as usize].variables.clone() {
                 let Some(&to) = place(id) else { continue };
                 let reads = flat.reads(id).filter(|_| !flat.wiring.ignores_equation(id));
@@ -121,7 +126,8 @@ impl Structure {
         let steps = crate::layout::steps_from(centre, &neighbours);
         let near =
             (0..self.items.len()).filter(|&at| steps[at].is_some_and(|steps| steps <= depth));
-        let (mut part, mut moved) = (Structure::default(), FxHashMap::default());
+        let mut part = Structure::default();
+        let mut moved = FxHashMap::default();
         for at in near.flat_map(|at| ends(at).chain([at])) {
             let item = &self.items[at];
             if !moved.contains_key(&at) {

@@ -119,13 +119,13 @@ fn cutoff(arguments: &[f64], arrays: &[f64]) -> f64 {
 fn allocate(arguments: &[f64], arrays: &[f64]) -> f64 {
     let &[supply, position, spread, shape, cutoff] = arguments else { return f64::NAN };
     let (demands, priorities) = arrays.split_at(arrays.len() / 2);
-    let own = (position as usize).wrapping_sub(1);
-    let Some(&demand) = demands.get(own).filter(|&&demand| demand > 0.0) else { return 0.0 };
+    let claimant = (position as usize).wrapping_sub(1);
+    let Some(&demand) = demands.get(claimant).filter(|&&demand| demand > 0.0) else { return 0.0 };
     if spread > 0.0 {
-        return demand * served(shape, (priorities[own] - cutoff) / spread);
+        return demand * served(shape, (priorities[claimant] - cutoff) / spread);
     }
-    let left = supply - demanded(arrays, |priority| f64::from(priority > priorities[own]));
+    let left = supply - demanded(arrays, |priority| f64::from(priority > priorities[claimant]));
     demand
-        * (left / demanded(arrays, |priority| f64::from(priority == priorities[own])))
+        * (left / demanded(arrays, |priority| f64::from(priority == priorities[claimant])))
             .clamp(0.0, 1.0)
 }

@@ -32,7 +32,9 @@ fn rate_of_return(past: &Past<'_>, arguments: &[f64]) -> f64 {
     };
     let gains = |log: f64| worth(log) > 0.0;
     let mixed = past.values.iter().any(|&v| v > 0.0) && past.values.iter().any(|&v| v < 0.0);
-    let (at_zero, mut near, mut far) = (gains(0.0), 0.0, 0.01);
+    let at_zero = gains(0.0);
+    let mut near = 0.0;
+    let mut far = 0.01;
     while mixed && far < 20.0 {
         if let Some(sign) = [1.0, -1.0].into_iter().find(|sign| gains(sign * far) != at_zero) {
             return libm::expm1(sign * solve(near, far, |log| worth(sign * log)));

@@ -70,7 +70,8 @@ pub(super) const ENTRIES: &[Entry] = &[
 ];
 
 fn root(arguments: &[f64]) -> f64 {
-    let (x, n) = (arguments[0], arguments[1].round());
+    let x = arguments[0];
+    let n = arguments[1].round();
     if x < 0.0 && n % 2.0 == 0.0 {
         return f64::NAN;
     }
@@ -118,11 +119,13 @@ fn whole(x: f64) -> Option<u64> {
 }
 
 fn choices(arguments: &[f64], ordered: bool) -> f64 {
-    let (n, r) = (arguments[0].round(), arguments[1].round());
+    let n = arguments[0].round();
+    let r = arguments[1].round();
     if n.is_nan() || r.is_nan() || r > n {
         return if r > n { 0.0 } else { f64::NAN };
     }
-    let (mut product, mut k) = (1.0_f64, 1.0);
+    let mut product = 1.0_f64;
+    let mut k = 1.0;
     while k <= if ordered { r } else { r.min(n - r) } && product.is_finite() {
         product = product * (n - k + 1.0) / if ordered { 1.0 } else { k };
         k += 1.0;

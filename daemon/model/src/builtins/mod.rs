@@ -190,7 +190,8 @@ fn normal_cdf(z: f64) -> f64 {
 
 /// A root of `f` between two points at which its signs differ, by Ridders' method.
 fn solve(low: f64, high: f64, f: impl Fn(f64) -> f64) -> f64 {
-    let (mut a, mut b) = ((low, f(low)), (high, f(high)));
+    let mut a = (low, f(low));
+    let mut b = (high, f(high));
     let enough = 1e-15 * a.1.abs().min(b.1.abs());
     for _ in 0..100 {
         let middle = 0.5 * (a.0 + b.0);

@@ -143,7 +143,9 @@ pub fn bounded(source: Source, options: &[f64], draw: impl Fn(&mut Stream) -> f6
     }
     let held = (sample / source.dt + 1e-6).floor().max(1.0);
     let mut stream = Stream::new(source, seed, (source.step / held).floor());
-    let (mut is_any_below, mut is_any_above, mut are_whole) = (false, false, true);
+    let mut is_any_below = false;
+    let mut is_any_above = false;
+    let mut are_whole = true;
     for _ in 0..1000 {
         let value = draw(&mut stream);
         if !(value < min || value > max) {
@@ -174,7 +176,8 @@ pub fn park_miller(source: Source, low: f64, high: f64, seed: f64) -> f64 {
     if state == 0 {
         return low + (high - low) * Stream::new(source, seed, source.step).unit();
     }
-    let (mut factor, mut draws) = (16_807, source.step as u64 + 2);
+    let mut factor = 16_807;
+    let mut draws = source.step as u64 + 2;
     while draws > 0 {
         if draws % 2 == 1 {
             state = state * factor % MODULUS;

@@ -9,7 +9,8 @@ use stockflow_items::Store;
 
 pub(super) fn check(flat: &Flat<'_>, digest: &super::Digest, findings: &mut Vec<Finding>) {
     for &id in &digest.with_calls_to_judge {
-        let (checked, mut problems) = (flat.checked(id), Vec::new());
+        let checked = flat.checked(id);
+        let mut problems = Vec::new();
         checked.expressions(|formula, expr| {
             if let Term::Builtin(builtin, arguments) = &expr.term {
                 let call = Call { flat, caller: id, builtin, arguments };
@@ -44,9 +45,10 @@ impl Call<'_> {
             Stages::Fixed(count) => f64::from(count),
             Stages::ThirdArgument => constant(self.flat, self.caller, &self.arguments[2])?,
         };
-        let (time, dt) =
-            (least(self.flat, self.caller, &self.arguments[1])?, self.flat.specs.literal_dt()?);
-        let (name, needed) = (self.builtin.name, stages * dt);
+        let time = least(self.flat, self.caller, &self.arguments[1])?;
+        let dt = self.flat.specs.literal_dt()?;
+        let name = self.builtin.name;
+        let needed = stages * dt;
         let message =
             || format!("this `{name}` takes {time}, but needs at least {needed} with a DT of {dt}");
         (time < needed * (1.0 - 1e-9)).then(|| (Code::ShortDelay, message()))
@@ -70,7 +72,8 @@ impl Call<'_> {
             (Role::Stock, _, Store::Reservoir | Store::Queue) => "a conveyor or an oven",
             _ => return None,
         };
-        let (name, target) = (self.builtin.name, self.flat.assembly.label(target));
+        let name = self.builtin.name;
+        let target = self.flat.assembly.label(target);
         Some((Code::InvalidArgument, format!("`{name}` needs {wanted}, which `{target}` is not")))
     }
 }

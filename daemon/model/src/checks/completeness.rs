@@ -17,18 +17,21 @@ pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, digest: &Digest, findings: &mu
         .first()
         .is_some_and(|main| crate::header(db, main.anchor.file).is_module);
     for &id in &digest.doubtful {
-        let (checked, is_read) = (flat.checked(id), !flat.wiring.ignores_equation(id));
-        let own = checked.problems.iter().filter(|problem| is_read || !problem.is_in_equation());
+        let checked = flat.checked(id);
+        let is_read = !flat.wiring.ignores_equation(id);
+        let relevant =
+            checked.problems.iter().filter(|problem| is_read || !problem.is_in_equation());
         let missing = missing_equation(flat, id)
             .map(|problem| if is_lone_module { problem.warning() } else { problem });
-        let problems = own.cloned().chain(missing).chain(missing_time(flat, id));
+        let problems = relevant.cloned().chain(missing).chain(missing_time(flat, id));
         let problems = problems.chain(short_time(flat, id));
         findings.extend(problems.map(|problem| flat.assembly.finding(id, problem)));
     }
 }
 
 fn missing_equation(flat: &Flat<'_>, id: VariableId) -> Option<Problem> {
-    let (checked, definition) = (flat.checked(id), flat.definition(id));
+    let checked = flat.checked(id);
+    let definition = flat.definition(id);
     let needs_none = flat.wiring.ignores_equation(id)
         || matches!(definition.kind, Kind::Table | Kind::MacroParameter)
         || matches!(definition.store, Store::Queue | Store::Oven(_));
@@ -60,7 +63,8 @@ fn missing_equation(flat: &Flat<'_>, id: VariableId) -> Option<Problem> {
 }
 
 fn short_time(flat: &Flat<'_>, id: VariableId) -> Option<Problem> {
-    let (checked, dt) = (flat.checked(id), flat.specs.literal_dt()?);
+    let checked = flat.checked(id);
+    let dt = flat.specs.literal_dt()?;
     let formulas = checked.field(Field::Duration).iter();
     formulas.filter(|_| flat.wiring.supply(id) == Supply::Equation).find_map(|formula| {
         let time = least(flat, id, &formula.expr).filter(|&time| time < dt * (1.0 - 1e-9))?;
@@ -77,7 +81,8 @@ fn short_time(flat: &Flat<'_>, id: VariableId) -> Option<Problem> {
 }
 
 fn missing_time(flat: &Flat<'_>, id: VariableId) -> Option<Problem> {
-    let (checked, definition) = (flat.checked(id), flat.definition(id));
+    let checked = flat.checked(id);
+    let definition = flat.definition(id);
     let time = match definition.store {
         _ if flat.wiring.supply(id) != Supply::Equation
             || checked.formulas.is_empty() && definition.is_input =>

@@ -18,7 +18,9 @@ pub(super) fn least(flat: &Flat<'_>, owner: VariableId, expr: &Expr) -> Option<f
         let is_whole = |index: &Index| matches!(index, Index::Along(_, None));
         let read = expr.as_read().filter(|read| read.indices.iter().all(is_whole))?;
         let (_, formulas) = equations(flat, owner, read)?;
-        formulas.iter().try_fold(f64::INFINITY, |least, own| Some(least.min(own.expr.literal()?)))
+        formulas
+            .iter()
+            .try_fold(f64::INFINITY, |least, formula| Some(least.min(formula.expr.literal()?)))
     })
 }
 

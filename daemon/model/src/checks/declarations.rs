@@ -54,63 +54,74 @@ impl Check<'_> {
     }
 
     fn name(&mut self, id: VariableId, has_duplicates: bool) {
-        let (assembly, own) = (self.assembly, self.assembly.signature(id));
+        let assembly = self.assembly;
+        let declared = self.assembly.signature(id);
         if has_duplicates
             && let Some(first) =
-                assembly.local(assembly.owner(id), &own.key).filter(|&first| first != id)
-            && !(own.key.is_empty() || self.wiring.supply(id) == Supply::Parameter)
+                assembly.local(assembly.owner(id), &declared.key).filter(|&first| first != id)
+            && !(declared.key.is_empty() || self.wiring.supply(id) == Supply::Parameter)
         {
-            let message =
-                format!("`{}` has the same name as `{}`", own.name, assembly.signature(first).name);
+            let message = format!(
+                "`{}` has the same name as `{}`",
+                declared.name,
+                assembly.signature(first).name
+            );
             self.report(id, Problem::new(Code::DuplicateName, Part::Name, message));
         }
-        if self.environment.dimension(&own.key).is_some() && !assembly.instance_of(id).is_macro {
-            let message = format!("`{}` is also the name of a dimension", own.label());
+        if self.environment.dimension(&declared.key).is_some() && !assembly.instance_of(id).is_macro
+        {
+            let message = format!("`{}` is also the name of a dimension", declared.label());
             let hint = "Rename one. In a subscript the name means the dimension, and elsewhere the variable.";
             self.report(
                 id,
                 Problem::new(Code::DuplicateName, Part::Name, message).hint(hint).warning(),
             );
         }
-        if builtins::find(&own.key).is_some_and(|builtin| builtin.entry.is_reserved)
+        if builtins::find(&declared.key).is_some_and(|builtin| builtin.entry.is_reserved)
             && !assembly.instance_of(id).is_macro
         {
-            let message = format!("`{}` is also the name of a builtin", own.label());
+            let message = format!("`{}` is also the name of a builtin", declared.label());
             self.report(id, Problem::new(Code::ReservedIdentifier, Part::Name, message));
         }
     }
 
     fn material(&mut self, id: VariableId, uses_units: bool) {
-        let own = self.assembly.signature(id);
-        let fault = match (own.kind, own.store) {
+        let declared = self.assembly.signature(id);
+        let fault = match (declared.kind, declared.store) {
             (Kind::Flow, _) if self.wiring.source(id).or(self.wiring.sink(id)).is_none() => {
                 Some((Code::OrphanFlow, "is a flow that touches no stock"))
             }
             (_, Store::Conveyor(_) | Store::Oven(_))
                 if self.wiring.exit(id).is_none()
-                    && self.wiring.outflows(id).len() == own.outflows.len() =>
+                    && self.wiring.outflows(id).len() == declared.outflows.len() =>
             {
                 Some((Code::InvalidConveyor, "has no outflow for its material to leave by"))
             }
-            (_, Store::Oven(_)) if own.outflows.len() > 1 => {
+            (_, Store::Oven(_)) if declared.outflows.len() > 1 => {
                 Some((Code::InvalidConveyor, "is an oven with more than one outflow"))
             }
-            (Kind::Stock, _) if own.inflows.is_empty() && own.outflows.is_empty() => {
+            (Kind::Stock, _) if declared.inflows.is_empty() && declared.outflows.is_empty() => {
                 Some((Code::MassBalance, "is a stock with no flows"))
             }
             _ => None,
         };
         for (code, fault) in fault.into_iter().chain(
-            (uses_units && !own.states_units).then_some((Code::UnitsMissing, "has no units")),
+            (uses_units && !declared.states_units).then_some((Code::UnitsMissing, "has no units")),
         ) {
-            self.report(id, Problem::new(code, Part::Name, format!("`{}` {fault}", own.label())));
+            self.report(
+                id,
+                Problem::new(code, Part::Name, format!("`{}` {fault}", declared.label())),
+            );
         }
     }
 
     fn lists(&mut self, stock: VariableId) {
-        let (assembly, own) = (self.assembly, self.assembly.signature(stock));
-        let lists: [(&str, fn(u32) -> Part, _); 2] =
-            [("outflow", Part::Outflow, &own.outflows), ("inflow", Part::Inflow, &own.inflows)];
+        let assembly = self.assembly;
+        let declared = self.assembly.signature(stock);
+        let lists: [(&str, fn(u32) -> Part, _); 2] = [
+            ("outflow", Part::Outflow, &declared.outflows),
+            ("inflow", Part::Inflow, &declared.inflows),
+        ];
         for (side, (noun, part, list)) in lists.into_iter().enumerate() {
             for (nth, reference) in list.iter().enumerate() {
                 let site = part(nth as u32);
@@ -125,11 +136,14 @@ impl Check<'_> {
                     continue;
                 };
                 let theirs = assembly.signature(flow);
-                if own.is_sound && !self.environment.can_join(&own.dimensions, &theirs.dimensions) {
-                    let [own, theirs] = [own, theirs]
+                if declared.is_sound
+                    && !self.environment.can_join(&declared.dimensions, &theirs.dimensions)
+                {
+                    let [stock_shape, flow_shape] = [declared, theirs]
                         .map(|signature| self.environment.shape(&signature.dimensions));
-                    let message =
-                        format!("the stock is {own}, but its {noun} `{name}` is {theirs}");
+                    let message = format!(
+                        "the stock is {stock_shape}, but its {noun} `{name}` is {flow_shape}"
+                    );
                     let problem = Problem::new(Code::DimensionMismatch, site, message);
                     self.report(
                         stock,

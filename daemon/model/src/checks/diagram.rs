@@ -103,7 +103,8 @@ pub(super) fn drawing<'db>(db: &'db dyn Db, model: Model<'db>) -> Drawing {
 
 pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, reads: &Graph, findings: &mut Vec<Finding>) {
     for (_, instance) in distinct_models(flat.assembly) {
-        let (drawing, first) = (drawing(db, instance.model), instance.variables.start);
+        let drawing = drawing(db, instance.model);
+        let first = instance.variables.start;
         findings.extend_from_slice(&drawing.findings);
         let is_drawn =
             |id: u32| drawing.is_drawn.get(id.wrapping_sub(first) as usize) == Some(&true);

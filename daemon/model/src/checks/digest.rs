@@ -87,7 +87,8 @@ impl Digest {
         summary: &Summary,
         reads: impl Iterator<Item = &'a (Option<u32>, bool)>,
     ) {
-        let (id, assembly) = (self.reads.len(), flat.assembly);
+        let id = self.reads.len();
+        let assembly = flat.assembly;
         let is_used = !flat.wiring.ignores_equation(id);
         for (nth, &(position, is_needed)) in reads.enumerate() {
             let foreign = || assembly.resolve(assembly.owner(id), &flat.checked(id).reads[nth].0);

@@ -61,9 +61,10 @@ fn macro_timings(flat: &Flat<'_>, findings: &mut Vec<Finding>) -> Option<Vec<Vec
         }
         calls.finish_node();
     }
-    let (mut timings, mut sound) = (vec![Vec::new(); calls.len() as usize], true);
+    let mut timings = vec![Vec::new(); calls.len() as usize];
+    let mut sound = true;
     calls.components(0..calls.len(), |members, is_cyclic| {
-        let own = template(members[0]);
+        let body = template(members[0]);
         if is_cyclic {
             let name = display_name(&flat.environment.macros[members[0] as usize].name);
             let problem = Problem::new(
@@ -71,11 +72,12 @@ fn macro_timings(flat: &Flat<'_>, findings: &mut Vec<Finding>) -> Option<Vec<Vec
                 Part::Name,
                 format!("the macro `{name}` calls itself"),
             );
-            findings.push(problem.hint("Recursive macros are not supported.").found_in(own.anchor));
+            findings
+                .push(problem.hint("Recursive macros are not supported.").found_in(body.anchor));
             sound = false;
             return;
         }
-        let ids: Vec<VariableId> = own.variables.clone().collect();
+        let ids: Vec<VariableId> = body.variables.clone().collect();
         let of_kind =
             |kind| ids.iter().copied().filter(move |&id| flat.definition(id).kind == kind);
         let elements = Elements::new(flat, &timings, &ids);
@@ -96,10 +98,10 @@ fn macro_timings(flat: &Flat<'_>, findings: &mut Vec<Finding>) -> Option<Vec<Vec
     sound.then_some(timings)
 }
 
-/// The branch of an `IF` that the element at `own` never takes, if its position alone decides that.
-fn skipped_branch(expr: &Expr, own: &[u32]) -> Option<TextRange> {
+/// The branch of an `IF` that the element at `subscripts` never takes, if its position alone decides that.
+fn skipped_branch(expr: &Expr, subscripts: &[u32]) -> Option<TextRange> {
     let Term::If(parts) = &expr.term else { return None };
-    let condition = parts[0].at_positions(|axis| own.get(axis.id as usize).copied())?;
+    let condition = parts[0].at_positions(|axis| subscripts.get(axis.id as usize).copied())?;
     let has_position = parts[0].fold(&mut |_| None).is_none();
     has_position.then(|| parts[if condition != 0.0 { 2 } else { 1 }].range)
 }
@@ -125,16 +127,19 @@ impl<'a> Elements<'a> {
     }
 
     fn graph(&self, at_start: bool) -> Graph {
-        let (flat, mut graph) = (self.flat, Graph::default());
+        let flat = self.flat;
+        let mut graph = Graph::default();
         let counts = |timing: Timing| if at_start { timing.start } else { timing.now };
         let macro_timing = |nth: u32, at: usize| {
             self.macros[nth as usize].get(at).copied().unwrap_or(Timing::ALWAYS)
         };
         for &(id, first) in &self.members {
-            let (len, link) = (flat.checked(id).len, flat.assembly.link(id));
+            let len = flat.checked(id).len;
+            let link = flat.assembly.link(id);
             let others =
                 link.map_or_else(|| driven_by(flat, id), |source| vec![(source, Timing::ALWAYS)]);
-            let (checked, driver) = (flat.checked(id), flat.wiring.driver(id));
+            let checked = flat.checked(id);
+            let driver = flat.wiring.driver(id);
             let has_equation = !flat.wiring.ignores_equation(id);
             for element in 0..len {
                 for &(other, _) in others.iter().filter(|&&(_, timing)| counts(timing)) {
@@ -156,14 +161,15 @@ impl<'a> Elements<'a> {
                     ))
                 };
                 for (owner, formula, timing) in value.into_iter().chain(driver.and_then(length)) {
-                    let own = flat.environment.positions(&flat.checked(owner).dimensions, element);
+                    let subscripts =
+                        flat.environment.positions(&flat.checked(owner).dimensions, element);
                     let mut skipped = SmallVec::<[TextRange; 2]>::new();
                     formula.expr.walk(timing, &macro_timing, &mut |expr, timing| {
-                        skipped.extend(skipped_branch(expr, &own));
+                        skipped.extend(skipped_branch(expr, &subscripts));
                         if let Some(read) = expr.as_read().filter(|_| counts(timing))
                             && !skipped.iter().any(|branch| branch.contains_range(expr.range))
                         {
-                            self.add_read(&mut graph, id, read, &own);
+                            self.add_read(&mut graph, id, read, &subscripts);
                         }
                     });
                 }
@@ -175,15 +181,15 @@ impl<'a> Elements<'a> {
         graph
     }
 
-    /// Adds an edge to each element that a read may mean, for the reader's element at `own`.
-    fn add_read(&self, graph: &mut Graph, reader: VariableId, read: &Read, own: &[u32]) {
+    /// Adds an edge to each element that a read may mean, for the reader's element at `subscripts`.
+    fn add_read(&self, graph: &mut Graph, reader: VariableId, read: &Read, subscripts: &[u32]) {
         let target = self.flat.assembly.resolve(self.flat.assembly.owner(reader), &read.path);
         let Some((checked, &first)) =
             target.and_then(|id| Some((self.flat.checked(id), self.firsts.get(&id)?)))
         else {
             return;
         };
-        let is_free = |axis: &Axis| axis.id as usize >= own.len();
+        let is_free = |axis: &Axis| axis.id as usize >= subscripts.len();
         let takes_all = |index: &Index| match index {
             Index::Along(axis, map) => is_free(axis) && map.is_none(),
             other => matches!(other, Index::Computed(_)),
@@ -199,7 +205,7 @@ impl<'a> Elements<'a> {
                     (0..axis.len).filter_map(|at| index.position(at)).collect()
                 }
                 Index::Along(axis, _) => {
-                    index.position(own[axis.id as usize]).into_iter().collect()
+                    index.position(subscripts[axis.id as usize]).into_iter().collect()
                 }
                 Index::Fixed(position) => smallvec::smallvec![*position],
                 Index::Computed(_) => (0..len).collect(),

@@ -10,7 +10,8 @@ use stockflow_items::Kind;
 use stockflow_items::Part;
 
 pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, reads: &Graph, findings: &mut Vec<Finding>) {
-    let (assembly, mut used) = (flat.assembly, vec![false; flat.variables.len()]);
+    let assembly = flat.assembly;
+    let mut used = vec![false; flat.variables.len()];
     for id in flat.ids() {
         reads
             .edges(id)
@@ -24,7 +25,8 @@ pub(super) fn check(db: &dyn Db, flat: &Flat<'_>, reads: &Graph, findings: &mut 
             mark(expr.as_read().and_then(|read| assembly.resolve(0, &read.path)));
         });
     }
-    let (models, mut has_displays) = (distinct_models(assembly), false);
+    let models = distinct_models(assembly);
+    let mut has_displays = false;
     for &(id, instance) in &models {
         let drawing = drawing(db, instance.model);
         has_displays |= !drawing.shown.is_empty();

@@ -23,7 +23,8 @@ pub fn columns(names: Names<'_>, bytes: &[u8], file_name: &str) -> Result<Vec<Da
     if !sheet.has_heading(&is_name) {
         return Err("has no heading that names a variable of this model".into());
     }
-    let stray = sheet.columns.iter().filter(|own| own.is_past_headings && sheet.may_split_numbers);
+    let stray =
+        sheet.columns.iter().filter(|column| column.is_past_headings && sheet.may_split_numbers);
     if let Some(cell) = stray.flat_map(Column::values).find(|cell| sheet.number(cell).is_ok()) {
         return Err(format!(
             "has `{}` in row {}, past the last heading; a number with a comma needs quotes",

@@ -113,12 +113,13 @@ impl Reader<'_> {
         let numbers = |column: &Column| -> Vec<Option<f64>> {
             column.cells.iter().map(|cell| sheet.number(cell).ok()).collect()
         };
-        let (own, is_marked) = (numbers(times), self.is_time(&times.heading));
+        let moments = numbers(times);
+        let is_marked = self.is_time(&times.heading);
         let is_rival = |other: &&&Column| {
             self.is_time(&other.heading)
                 && (!is_marked || Key::new(&other.heading) == Key::new(&times.heading))
                 && find(self.names, &other.heading).is_err()
-                && !own.starts_with(&numbers(other))
+                && !moments.starts_with(&numbers(other))
         };
         if let Some(rival) = others.iter().find(is_rival) {
             return Err(format!(
@@ -132,7 +133,7 @@ impl Reader<'_> {
             );
             self.notes.push((clause, "Put the times first, under the heading `Time`.".into()));
         }
-        let (first, last) = own
+        let (first, last) = moments
             .iter()
             .flatten()
             .fold((f64::NAN, f64::NAN), |(first, last), &time| (time.min(first), time.max(last)));
@@ -229,7 +230,8 @@ impl Reader<'_> {
     ) -> Result<(), String> {
         let values: Vec<Number> =
             column.values().map(|cell| sheet.number(cell).map(Number)).collect::<Result<_, _>>()?;
-        let (given, wanted) = (values.len(), selection.elements.len());
+        let given = values.len();
+        let wanted = selection.elements.len();
         if self.names.assembly.signature(selection.variable).has_table
             && given > wanted
             && given % wanted == 0

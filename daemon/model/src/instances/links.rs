@@ -118,7 +118,8 @@ impl<'db> Assembly<'db> {
         from: VariableId,
     ) -> Result<(), (Code, String)> {
         let earlier = *self.links[to as usize].get_or_insert(from);
-        let (input, source) = (self.signature(to), self.signature(from));
+        let input = self.signature(to);
+        let source = self.signature(from);
         let fits = source.dimensions.is_empty()
             || environment.pair_up(&source.dimensions, &input.dimensions);
         if earlier != from {

@@ -53,7 +53,8 @@ pub struct Assembly<'db> {
 
 #[salsa::tracked]
 pub fn assembly<'db>(db: &'db dyn Db, root: File) -> Assembly<'db> {
-    let (project, mut assembly) = (project(db, root), Assembly::default());
+    let project = project(db, root);
+    let mut assembly = Assembly::default();
     project.main.map(|main| assembly.add(db, main, None, ""));
     let mut next = 0;
     while let Some(model) = assembly.instances.get(next as usize).map(|instance| instance.model) {
@@ -175,8 +176,9 @@ impl<'db> Assembly<'db> {
         parent: Option<InstanceId>,
         name: &str,
     ) -> InstanceId {
-        let (id, scope, first) =
-            (self.instances.len() as u32, scope(db, model).clone(), self.variable_count());
+        let id = self.instances.len() as u32;
+        let scope = scope(db, model).clone();
+        let first = self.variable_count();
         self.owners.resize(self.owners.len() + scope.signatures.len(), id);
         self.instances.push(Instance {
             model,
@@ -209,8 +211,9 @@ impl<'db> Assembly<'db> {
             if self.findings.iter().any(|finding| finding.problem.code == Code::LimitExceeded) {
                 return None;
             }
-            let (modules, variables, depth) =
-                (limits::INSTANCES, limits::VARIABLES, limits::MODULE_DEPTH);
+            let modules = limits::INSTANCES;
+            let variables = limits::VARIABLES;
+            let depth = limits::MODULE_DEPTH;
             (
                 Code::LimitExceeded,
                 format!(

@@ -145,7 +145,8 @@ impl Resolver<'_> {
             && builtin.parameters[0].role == Role::Array
             && builtin.parameters.len() == 1;
         let reported = self.problems.len();
-        let (mut over, mut resolved) = (None, Vec::with_capacity(arguments.len()));
+        let mut over = None;
+        let mut resolved = Vec::with_capacity(arguments.len());
         for (at, argument) in arguments.iter().enumerate() {
             resolved.push(
                 match builtin.parameter(at).map_or(Role::Value, |parameter| parameter.role) {

@@ -19,7 +19,8 @@ impl Expr {
                 })
             }
             Term::If(parts) => {
-                let (condition, yes) = (parts[0].fold(leaf)?, parts[1].fold(leaf)?);
+                let condition = parts[0].fold(leaf)?;
+                let yes = parts[1].fold(leaf)?;
                 parts[2].fold(leaf).map(|no| if condition != 0.0 { yes } else { no })
             }
             Term::Builtin(builtin, arguments) => {

@@ -25,7 +25,7 @@ pub(crate) struct Resolver<'a> {
     model: Model<'a>,
     pub environment: &'a Environment,
     /// The variable being defined.
-    own: Option<&'a Signature>,
+    variable: Option<&'a Signature>,
     /// Each of its dimensions, with the index that the equation has along it.
     context: SmallVec<[(DimensionId, Index); 2]>,
     /// The innermost array argument.
@@ -58,13 +58,13 @@ impl<'a> Resolver<'a> {
         db: &'a dyn Db,
         model: Model<'a>,
         environment: &'a Environment,
-        own: Option<&'a Signature>,
+        variable: Option<&'a Signature>,
     ) -> Resolver<'a> {
         Resolver {
             db,
             model,
             environment,
-            own,
+            variable,
             context: SmallVec::new(),
             frame: None,
             next_axis: 0,
@@ -90,7 +90,7 @@ impl<'a> Resolver<'a> {
         let tree = equation::parse(text, self.environment.dialect);
         // A macro's result is often a variable's name with bare spaces in it.
         if !tree.errors.is_empty()
-            && self.own.is_some_and(|variable| variable.kind == Kind::MacroResult)
+            && self.variable.is_some_and(|variable| variable.kind == Kind::MacroResult)
             && text.chars().all(|c| c.is_alphanumeric() || c.is_whitespace() || "_\\".contains(c))
         {
             let words = stockflow_syntax::trimmed(text, 0..text.len());
@@ -159,7 +159,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn enter(&mut self, parsed: &Parsed, cover: Cover) {
-        let dimensions = self.own.map_or(&[][..], |own| &own.dimensions);
+        let dimensions = self.variable.map_or(&[][..], |variable| &variable.dimensions);
         let fixed = match cover {
             Cover::All => SmallVec::new(),
             Cover::Element(element) => self.environment.positions(dimensions, element),
@@ -262,12 +262,12 @@ impl<'a> Resolver<'a> {
             return self.environment[self.subscripting?].named(path.name());
         }
         let (id, position) = self.qualified_element(path)?;
-        let own = &self.environment[id];
+        let dimension = &self.environment[id];
         let target = self.counting_in.or(self.subscripting).map(|target| &self.environment[target]);
         Some(
             target
-                .filter(|target| own.overlaps(target))
-                .map_or(position, |target| own.position_in(position, target)),
+                .filter(|target| dimension.overlaps(target))
+                .map_or(position, |target| dimension.position_in(position, target)),
         )
     }
 
@@ -280,8 +280,8 @@ impl<'a> Resolver<'a> {
     /// The variable that a path names, and the path by which the engine will find it.
     pub(crate) fn variable(&self, path: &Path) -> Option<(Path, &'a Signature)> {
         let found = self.model.variable(self.db, path).map(|found| (found.path, found.signature));
-        let own = || self.own.filter(|_| path.joined().as_str() == "self");
-        found.or_else(|| own().map(|own| (own.key.clone().into(), own)))
+        let itself = || self.variable.filter(|_| path.joined().as_str() == "self");
+        found.or_else(|| itself().map(|variable| (variable.key.clone().into(), variable)))
     }
 
     /// `a[...]` or `a'`. With `as_table`, it stands for the variable's graphical function.

@@ -96,7 +96,8 @@ impl Resolver<'_> {
             _ => self.indices(dimensions, subscripts, transposed, range),
         };
         if indices.is_none() && self.problems.len() == reported {
-            let (name, shape) = (signature.label(), self.environment.shape(dimensions));
+            let name = signature.label();
+            let shape = self.environment.shape(dimensions);
             let message = match subscripts.map(<[_]>::len) {
                 Some(1) if dimensions.len() != 1 => {
                     format!("`{name}` is {shape}, but has 1 subscript here")
@@ -117,7 +118,7 @@ impl Resolver<'_> {
     }
 
     fn own_shape(&self) -> String {
-        self.environment.shape(self.own.map_or(&[], |own| &own.dimensions))
+        self.environment.shape(self.variable.map_or(&[], |variable| &variable.dimensions))
     }
 
     fn indices(
@@ -150,20 +151,20 @@ impl Resolver<'_> {
                 Pick::Index(index) => index,
                 Pick::Slice(id) if self.frame.is_none() => self.current(id, target, &mut taken)?,
                 Pick::Slice(id) => {
-                    let own = &self.environment[id];
+                    let sliced = &self.environment[id];
                     let (axis, first) =
-                        self.free_axis(id, own.len, slices == earlier, &mut used)?;
+                        self.free_axis(id, sliced.len, slices == earlier, &mut used)?;
                     let other = &self.environment[first];
                     // The same names in another order pair up by name.
-                    let along = if first != id && other.len == own.len && other.holds(own) {
+                    let along = if first != id && other.len == sliced.len && other.holds(sliced) {
                         other
                     } else {
-                        own
+                        sliced
                     };
                     if first != id
-                        && other.len == own.len
-                        && !other.holds(own)
-                        && own.is_named()
+                        && other.len == sliced.len
+                        && !other.holds(sliced)
+                        && sliced.is_named()
                         && other.is_named()
                     {
                         self.paired_by_position(
@@ -273,9 +274,14 @@ impl Resolver<'_> {
 
     /// Warns where `id` subscripts a dimension that has none of its elements' names, or too few numbers.
     fn require_kinship(&mut self, id: DimensionId, target: DimensionId, range: TextRange) {
-        let (own, other) = (&self.environment[id], &self.environment[target]);
-        let fits =
-            id == target || if own.is_named() { own.overlaps(other) } else { own.len <= other.len };
+        let dimension = &self.environment[id];
+        let other = &self.environment[target];
+        let fits = id == target
+            || if dimension.is_named() {
+                dimension.overlaps(other)
+            } else {
+                dimension.len <= other.len
+            };
         if !fits {
             self.paired_by_position(id, target, range);
         }
@@ -283,9 +289,10 @@ impl Resolver<'_> {
 
     /// Only a warning, since a dimension's name is also a number, and any number may be a subscript.
     fn paired_by_position(&mut self, id: DimensionId, other: DimensionId, range: TextRange) {
-        let (own, other) = (&self.environment[id].name, &self.environment[other].name);
+        let dimension = &self.environment[id].name;
+        let other = &self.environment[other].name;
         let message = format!(
-            "`{own}` and `{other}` have different elements, which are paired by position here"
+            "`{dimension}` and `{other}` have different elements, which are paired by position here"
         );
         let hint = "Use one dimension for both, or give their elements the same names.";
         self.report(self.problem(Code::DimensionMismatch, range, message).hint(hint).warning());
@@ -298,15 +305,16 @@ impl Resolver<'_> {
         target: DimensionId,
         range: TextRange,
     ) {
-        let (own, other) = (&self.environment[id], &self.environment[target]);
-        if own.overlaps(other) {
+        let dimension = &self.environment[id];
+        let other = &self.environment[target];
+        if dimension.overlaps(other) {
             let message = format!(
                 "`{}` has no element `{}`, so this reads as 0",
                 other.name,
-                own.label(position)
+                dimension.label(position)
             );
             self.report(self.problem(Code::UnknownElement, range, message).warning());
-        } else if own.is_named() {
+        } else if dimension.is_named() {
             self.paired_by_position(id, target, range);
         }
     }
@@ -325,12 +333,14 @@ impl Resolver<'_> {
             ExprKind::Subscripted(..) => Some(false),
             _ => None,
         });
-        let (environment, &first) = (self.environment, named.first()?);
+        let environment = self.environment;
+        let &first = named.first()?;
         named.retain(|id| *id != first && environment[*id].overlaps(&environment[first]));
         named.first()?;
         named.insert(0, first);
-        let holds_all =
-            |&id: &DimensionId| named.iter().all(|&own| environment[id].holds(&environment[own]));
+        let holds_all = |&id: &DimensionId| {
+            named.iter().all(|&member| environment[id].holds(&environment[member]))
+        };
 
         named.iter().copied().chain(environment.ids()).find(holds_all).or(Some(first))
     }
@@ -355,10 +365,11 @@ impl Resolver<'_> {
     }
 
     fn context_index(&self, at: usize, target: DimensionId) -> Index {
-        let (own, target) = (&self.environment[self.context[at].0], &self.environment[target]);
+        let dimension = &self.environment[self.context[at].0];
+        let target = &self.environment[target];
         match self.context[at].1 {
-            Index::Along(axis, _) => Index::Along(axis, own.map_to(target)),
-            Index::Fixed(position) => Index::Fixed(own.position_in(position, target)),
+            Index::Along(axis, _) => Index::Along(axis, dimension.map_to(target)),
+            Index::Fixed(position) => Index::Fixed(dimension.position_in(position, target)),
             Index::Computed(_) => Index::Fixed(NOWHERE),
         }
     }
@@ -395,10 +406,12 @@ impl Resolver<'_> {
     ) -> Option<Index> {
         let at = (0..self.context.len()).find(|at| !taken.contains(at))?;
         taken.push(at);
-        let own = &self.environment[self.context[at].0];
-        if own.len != len {
-            let message =
-                format!("this range has {len} elements, but `{}` has {}", own.name, own.len);
+        let dimension = &self.environment[self.context[at].0];
+        if dimension.len != len {
+            let message = format!(
+                "this range has {len} elements, but `{}` has {}",
+                dimension.name, dimension.len
+            );
             let hint = "The range is cut, or padded with zeros. Make it as long as the dimension.";
             self.report(self.problem(Code::DimensionMismatch, range, message).hint(hint).warning());
         }
@@ -442,7 +455,8 @@ impl Resolver<'_> {
             if value >= 1.0 && value < f64::from(len) + 1.0 { value as u32 - 1 } else { NOWHERE }
         };
         let mut axis = None;
-        let first = resolved.at_positions(|own| (*axis.get_or_insert(own) == own).then_some(0));
+        let first =
+            resolved.at_positions(|found| (*axis.get_or_insert(found) == found).then_some(0));
         match (first, axis) {
             (None, _) => Index::Computed(resolved),
             (Some(value), None) => {

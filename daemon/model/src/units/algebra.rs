@@ -31,7 +31,7 @@ impl Unit {
             if !((scaled - scaled.round()).abs() < 1e-6 && scaled.abs() < 1e6) {
                 return None;
             }
-            let at = self.0.binary_search_by(|(own, _)| own.cmp(name)).unwrap_or_else(|at| {
+            let at = self.0.binary_search_by(|(base, _)| base.cmp(name)).unwrap_or_else(|at| {
                 self.0.insert(at, (name.clone(), 0));
                 at
             });
@@ -57,7 +57,8 @@ impl fmt::Display for Unit {
             };
             self.0.iter().filter(|(_, exponent)| exponent * sign > 0).map(factor).collect()
         };
-        let (above, below) = (side(1).join("*"), side(-1));
+        let above = side(1).join("*");
+        let below = side(-1);
         let above = if above.is_empty() { "1" } else { &above };
         match &below[..] {
             _ if self.is_dimensionless() => f.write_str("dimensionless"),

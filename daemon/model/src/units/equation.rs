@@ -36,9 +36,9 @@ impl Units {
         match (self, other) {
             (Units::Unknown, _) | (_, Units::Unknown) => Units::Unknown,
             (Units::Pure, Units::Number) => Units::Number,
-            (own, Units::Number | Units::Pure) => own,
+            (units, Units::Number | Units::Pure) => units,
             (Units::Number | Units::Pure, Units::Known(other)) => Units::of(other.power(power)),
-            (Units::Known(own), Units::Known(other)) => Units::of(own.times(other, power)),
+            (Units::Known(unit), Units::Known(other)) => Units::of(unit.times(other, power)),
         }
     }
 }
@@ -53,7 +53,7 @@ pub(super) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     /// The first disagreement in each of a variable's equations.
-    pub(super) fn check(&self, checked: &Checked, own: Option<&Unit>) -> Vec<Problem> {
+    pub(super) fn check(&self, checked: &Checked, declared: Option<&Unit>) -> Vec<Problem> {
         let mut problems = Vec::new();
         for formula in checked.formulas.iter().filter(|formula| formula.expr.literal().is_none()) {
             let mut clashes = Vec::new();
@@ -66,7 +66,7 @@ impl<'a> Checker<'a> {
             });
             let clash = clash.or_else(|| {
                 let (wanted, found) =
-                    self.wanted(checked, formula, own).zip(found).filter(|(a, b)| a != b)?;
+                    self.wanted(checked, formula, declared).zip(found).filter(|(a, b)| a != b)?;
                 let part = match formula.field {
                     Field::Value | Field::Initial => format!("`{}` is", checked.definition.label()),
                     _ => format!("this option of `{}` must be", checked.definition.label()),
@@ -99,12 +99,12 @@ impl<'a> Checker<'a> {
         &self,
         checked: &Checked,
         formula: &Formula,
-        own: Option<&Unit>,
+        declared: Option<&Unit>,
     ) -> Option<Unit> {
         match formula.field {
             Field::Duration | Field::FillTime | Field::CleanTime => self.time.cloned(),
-            Field::InflowLimit => own?.clone().times(self.time?, -1.0),
-            _ => own.filter(|_| Self::gives_own_units(checked, formula)).cloned(),
+            Field::InflowLimit => declared?.clone().times(self.time?, -1.0),
+            _ => declared.filter(|_| Self::gives_own_units(checked, formula)).cloned(),
         }
     }
 
@@ -162,7 +162,8 @@ impl<'a> Checker<'a> {
     fn call(&self, builtin: &Builtin, arguments: &[Expr], clashes: &mut Clashes) -> Units {
         let name = builtin.name;
         let mut letters: SmallVec<[(&str, Units); 2]> = SmallVec::new();
-        let (mut alternative, mut per_time) = (None, Some(0.0));
+        let mut alternative = None;
+        let mut per_time = Some(0.0);
         for (at, argument) in arguments.iter().enumerate() {
             let (found, Some(parameter)) = (self.units(argument, clashes), builtin.parameter(at))
             else {
@@ -200,8 +201,9 @@ impl<'a> Checker<'a> {
             return if arguments.is_empty() { Units::Number } else { Units::Pure };
         }
         let result = builtin.result_units.iter().fold(Units::Number, |result, &(letter, power)| {
-            let of_letter =
-                || letters.iter().find(|(own, _)| *own == letter).map(|(_, units)| units.clone());
+            let of_letter = || {
+                letters.iter().find(|(bound, _)| *bound == letter).map(|(_, units)| units.clone())
+            };
             match self.fixed(letter).or_else(of_letter).unwrap_or(Units::Unknown) {
                 Units::Number | Units::Pure if builtin.result_units.len() > 1 => Units::Unknown,
                 units => result.times(&units, power),
@@ -255,7 +257,8 @@ impl<'a> Checker<'a> {
                         operands.for_each(|(_, operand)| below(operand, wanted))
                     }
                     BinaryOp::Multiply | BinaryOp::Divide | BinaryOp::SafeDivide => {
-                        let (mut unknown, mut rest) = (Vec::new(), Units::of(wanted.cloned()));
+                        let mut unknown = Vec::new();
+                        let mut rest = Units::of(wanted.cloned());
                         for (power, operand) in operands {
                             match self.quietly(operand) {
                                 Units::Unknown => unknown.push((power, operand)),

@@ -27,8 +27,8 @@ pub(crate) fn check_inferred(
     let mut inference = Inference { flat, known: Known::new(db, root) };
     inference.settle(inference.known.ids().collect(), &digest.reads);
     for &id in digest.units_pending.iter().filter(|&&id| !flat.wiring.ignores_equation(id)) {
-        let own = inference.unit(id).filter(|_| flat.wiring.supply(id) != Supply::Leak);
-        let problems = inference.with_checker(id, |checker| checker.check(flat.checked(id), own));
+        let unit = inference.unit(id).filter(|_| flat.wiring.supply(id) != Supply::Leak);
+        let problems = inference.with_checker(id, |checker| checker.check(flat.checked(id), unit));
         findings.extend(problems.into_iter().map(|problem| flat.assembly.finding(id, problem)));
     }
     findings.extend(inference.known.check_joins());
@@ -62,8 +62,8 @@ pub fn inferred_units(db: &dyn Db, root: File, id: VariableId) -> Option<String>
 pub fn derived_units(db: &dyn Db, root: File, flat: &Flat<'_>, id: VariableId) -> Option<String> {
     let mut known = Known::new(db, root);
     known.inferred = Cow::Borrowed(inferred(db, root));
-    let (inference, declared) =
-        (Inference { flat, known }, flat.assembly.signature(id).units.as_ref());
+    let inference = Inference { flat, known };
+    let declared = flat.assembly.signature(id).units.as_ref();
     let unit = inference.derive(id).or_else(|| inference.unit(id).cloned());
     unit.filter(|unit| Some(unit) != declared).map(|unit| unit.to_string())
 }
@@ -79,7 +79,8 @@ impl Inference<'_> {
     }
 
     fn with_checker<T>(&self, id: VariableId, work: impl FnOnce(&Checker<'_>) -> T) -> T {
-        let (assembly, time) = (self.flat.assembly, self.flat.environment.time_unit.as_ref());
+        let assembly = self.flat.assembly;
+        let time = self.flat.environment.time_unit.as_ref();
         let units_of = |path: &Path| self.unit(assembly.resolve(assembly.owner(id), path)?);
         work(&Checker { time, units_of: &units_of })
     }
@@ -122,10 +123,10 @@ impl Inference<'_> {
 
     fn forwards(&self, id: VariableId) -> Vec<(VariableId, Unit)> {
         let time = self.flat.environment.time_unit.as_ref();
-        if let Some(own) = self.unit(id) {
+        if let Some(unit) = self.unit(id) {
             let unknown = self.known.stocks(id).filter(|&stock| self.unit(stock).is_none());
             return unknown
-                .filter_map(|stock| Some((stock, own.clone().times(time?, 1.0)?)))
+                .filter_map(|stock| Some((stock, unit.clone().times(time?, 1.0)?)))
                 .collect();
         }
         self.derive(id).map(|unit| (id, unit)).into_iter().collect()
@@ -148,8 +149,9 @@ impl Inference<'_> {
     }
 
     fn backwards(&self, id: VariableId) -> Vec<(VariableId, Unit)> {
-        let (checked, assembly, mut found) =
-            (self.flat.checked(id), self.flat.assembly, Vec::new());
+        let checked = self.flat.checked(id);
+        let assembly = self.flat.assembly;
+        let mut found = Vec::new();
         if let Some(source) = assembly.link(id) {
             return self.unit(id).map(|unit| (source, unit.clone())).into_iter().collect();
         } else if checked.units_pending && self.flat.wiring.supply(id) == Supply::Equation {

@@ -54,15 +54,16 @@ impl<'a> Known<'a> {
 
     pub(super) fn check_joins(&self) -> Vec<Finding> {
         let finding = |id| {
-            let (other, wanted, own) = self.implied(id).find_map(|(other, wanted)| {
-                let own = self.unit(id).filter(|own| **own != wanted)?;
-                Some((other, wanted, own))
+            let (other, wanted, found) = self.implied(id).find_map(|(other, wanted)| {
+                let found = self.unit(id).filter(|found| **found != wanted)?;
+                Some((other, wanted, found))
             })?;
             let relation =
                 if self.assembly.link(id) == Some(other) { "its source" } else { "its stock" };
-            let (name, other) = (self.assembly.signature(id).label(), self.assembly.label(other));
+            let name = self.assembly.signature(id).label();
+            let other = self.assembly.label(other);
             let message =
-                format!("`{name}` is in {own}, but {relation} `{other}` calls for {wanted}");
+                format!("`{name}` is in {found}, but {relation} `{other}` calls for {wanted}");
             Some(self.assembly.finding(
                 id,
                 Problem::new(Code::UnitsInconsistent, stockflow_items::Part::Units, message),

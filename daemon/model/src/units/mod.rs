@@ -18,9 +18,9 @@ use crate::scope::Signature;
 use stockflow_syntax::Path;
 
 /// Checks a variable's equations now if it and all that it reads have declared units.
-pub(crate) fn check_declared(checked: &mut Checked, own: &Signature, resolver: &Resolver<'_>) {
+pub(crate) fn check_declared(checked: &mut Checked, variable: &Signature, resolver: &Resolver<'_>) {
     let environment = resolver.environment;
-    if own.units.is_none()
+    if variable.units.is_none()
         && let Err(error) = environment.units.resolve(&checked.definition.units)
     {
         let site = stockflow_items::Part::Units.at(error.range);
@@ -30,11 +30,11 @@ pub(crate) fn check_declared(checked: &mut Checked, own: &Signature, resolver: &
     }
     let declared = |path: &Path| resolver.variable(path)?.1.units.as_ref();
     checked.units_pending =
-        own.units.is_none() || checked.reads.iter().any(|(path, _)| declared(path).is_none());
+        variable.units.is_none() || checked.reads.iter().any(|(path, _)| declared(path).is_none());
     if !checked.units_pending {
         let time = environment.time_unit.as_ref();
         let problems =
-            equation::Checker { time, units_of: &declared }.check(checked, own.units.as_ref());
+            equation::Checker { time, units_of: &declared }.check(checked, variable.units.as_ref());
         checked.problems.extend(problems);
     }
 }

@@ -67,7 +67,8 @@ impl<'a> Draft<'a> {
             let first = self.entries.len();
             let sources = self.entry(node).source.into_iter().flat_map(Element::children);
             let copy = |child: Element<'a>| {
-                let (source, parent) = (Some(child), Some(node));
+                let source = Some(child);
+                let parent = Some(node);
                 self.push(Entry { source, tag: child.name(), parent, ..Entry::default() })
             };
             self.entry_mut(node).children = Some(sources.map(copy).collect());
@@ -129,7 +130,7 @@ impl<'a> Draft<'a> {
     /// `name` may have a prefix, which counts only when the attribute is added.
     pub fn attribute(&self, node: Node, name: &str) -> Option<Cow<'_, str>> {
         let entry = self.entry(node);
-        match entry.attributes.iter().find(|(own, _)| *own == name) {
+        match entry.attributes.iter().find(|(key, _)| *key == name) {
             Some((_, value)) => value.as_deref().map(Cow::Borrowed),
             None => entry.source?.attribute(super::element::local_name(name)),
         }
@@ -159,8 +160,8 @@ impl<'a> Draft<'a> {
             self.declare_prefix(name);
         }
         let attributes = &mut self.entry_mut(node).attributes;
-        match attributes.iter_mut().find(|(own, _)| *own == name) {
-            Some((_, own)) => *own = value,
+        match attributes.iter_mut().find(|(key, _)| *key == name) {
+            Some((_, held)) => *held = value,
             None => attributes.push((name, value)),
         }
     }
@@ -192,7 +193,7 @@ impl<'a> Draft<'a> {
         self.declare_prefix(tag);
         let node = self.push(Entry { tag, parent: Some(parent), ..Entry::default() });
         let mut siblings = self.entry_mut(parent).children.take().unwrap_or_default();
-        let place = order.iter().position(|own| *own == tag).map_or(siblings.len(), |rank| {
+        let place = order.iter().position(|listed| *listed == tag).map_or(siblings.len(), |rank| {
             let is_earlier = |&sibling: &Node| order[..=rank].contains(&self.tag(sibling));
             siblings.iter().rposition(is_earlier).map_or(0, |at| at + 1)
         });

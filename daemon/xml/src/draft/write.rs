@@ -54,15 +54,16 @@ impl<'a> Writer<'a> {
 
     /// What goes before an element at an indentation.
     fn new_line(&self, indentation: Option<&str>) -> String {
-        indentation.map_or(String::new(), |own| format!("{}{own}", self.line_end))
+        indentation.map_or(String::new(), |spaces| format!("{}{spaces}", self.line_end))
     }
 
     fn deeper(&self, indentation: Option<&str>) -> Option<String> {
-        indentation.map(|own| format!("{own}{}", self.level))
+        indentation.map(|spaces| format!("{spaces}{}", self.level))
     }
 
     fn update(&mut self, entry: &Entry<'_>, source: Element<'_>) {
-        let (tag, old_name) = (source.tag(), tag_name(source.tag()));
+        let tag = source.tag();
+        let old_name = tag_name(source.tag());
         let name = format!("{}{}", &old_name[..old_name.len() - source.name().len()], entry.tag);
         let name_at = |start| TextRange::at(start, TextSize::of(old_name));
         if name != old_name {
@@ -141,16 +142,16 @@ impl<'a> Writer<'a> {
         let mut place = source.tag_range().end();
         for child in children {
             match child.source {
-                Some(own) => {
-                    (neighbour, place) = (own, own.range().end());
+                Some(element) => {
+                    (neighbour, place) = (element, element.range().end());
                     if child.is_removed {
-                        self.delete(own);
+                        self.delete(element);
                     } else if child.children.is_some()
                         || child.text.is_some()
                         || !child.attributes.is_empty()
-                        || child.tag != own.name()
+                        || child.tag != element.name()
                     {
-                        self.update(child, own);
+                        self.update(child, element);
                     }
                 }
                 None if child.is_removed => {}
@@ -174,10 +175,8 @@ impl<'a> Writer<'a> {
 
     /// Takes the element's line with it, unless something else is on that line.
     fn delete(&mut self, element: Element<'_>) {
-        let (before, after) = (
-            &self.text[..element.range().start().into()],
-            &self.text[element.range().end().into()..],
-        );
+        let before = &self.text[..element.range().start().into()];
+        let after = &self.text[element.range().end().into()..];
         let line = before.trim_end_matches([' ', '\t']);
         let earlier = ["\r\n", "\n", "\r"].iter().find_map(|end| line.strip_suffix(end));
         let is_last = after.trim_start_matches([' ', '\t']).starts_with(['\n', '\r']);

@@ -27,7 +27,7 @@ impl<'a> Reader<'a> {
     /// Returns whether there may be more within the element.
     pub(super) fn add_own_pointers(&mut self, element: Element<'a>, in_view: bool) -> bool {
         let name_or_text = || element.attribute("name").map(|_| "name");
-        let own = match element.name() {
+        let pointing = match element.name() {
             "header" | "model_units" | "style" | "doc" | "units" => return false,
             "entity" if in_view => Some((PointerKind::Shown, name_or_text())),
             "entity"
@@ -48,7 +48,7 @@ impl<'a> Reader<'a> {
             "start" | "stop" | "dt" | "leak" => Some((PointerKind::Equation, None)),
             tag => meaning(&FIELDS, tag).map(|_| (PointerKind::Equation, None)),
         };
-        if let Some((kind, attribute)) = own {
+        if let Some((kind, attribute)) = pointing {
             self.add_pointer(kind, element, attribute);
         }
         self.add_pointing_attributes(element);
