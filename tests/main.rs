@@ -18,7 +18,9 @@ mod mcp;
 #[cfg(unix)]
 mod panics;
 mod reference;
+mod released;
 mod renames;
 mod rpc;
 mod support;
+mod typescript;
 mod workbooks;

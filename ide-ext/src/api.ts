@@ -1,55 +1,21 @@
-/** The parts of the server's results that the extension shows. */
+/** The server's commands: those of its table, and what the language server adds to them. */
 
-export interface Problem {
-  severity: "error" | "warning";
-  message: string;
-  hint: string;
-  variable: string | null;
-  path: string;
-}
+import type * as table from "./commands.generated";
 
-export interface Variable {
-  kind: "stock" | "flow" | "aux";
-  name: string;
-  units: string | null;
-  doc?: string;
-  equation?: string;
-  initial_value?: string;
-  elements?: Record<string, string>;
-}
+export type { ListedLoop as Loop, Problem, Variable } from "./commands.generated";
 
-export interface Simulation {
-  sim_specs: { time_units: string | null };
-  warnings: string[];
-  series: { name: string; points: { t: number; value: number | null }[] }[];
-}
-
-export interface Loop {
-  id: string;
-  polarity: "reinforcing" | "balancing" | "mixed";
-  variables: string[];
-  importance: number;
-}
-
-export interface Results {
-  analyze_loops: { loops: Loop[]; partial: boolean; page: { total: number } };
-  delete_model: unknown;
-  explain_variable: { variable: Variable; inferred_units: string | null; issues: Problem[] };
-  inspect_model: { model: { submodels: string[] } };
-  list_templates: { templates: { name: string; title: string; description: string }[] };
-  list_models: unknown;
-  load_template: { model_id: string };
-  move_shape: unknown;
-  query: { count: number; names?: string[]; variables?: Variable[] };
-  redo: unknown;
-  render_diagram: { svg: string; views: string[] };
-  save_model: unknown;
+export interface Results extends table.Results {
   show_equations: { uri: string };
-  simulate: Simulation;
-  undo: unknown;
-  update_aux: unknown;
-  validate_model: { error_count: number; issues: Problem[] };
 }
+
+export type Command = keyof table.Arguments;
+
+/** `uri` makes a file the command's model, and `draft` adds what is typed in its equations views. */
+export type Arguments = {
+  [Name in Command]: table.Arguments[Name] & { uri?: string; draft?: boolean };
+} & { show_equations: string };
+
+export type Simulation = Results["simulate"];
 
 /** A `limit` that turns paging off. */
 export const ALL = 1_000_000;

@@ -135,7 +135,8 @@ export class DiagramPanel extends Panel<FromDiagram, ToDiagram> {
       limit: 1,
     });
     const elements = Object.entries(variable.elements ?? {}).map(([at, own]) => `[${at}] ${own}`);
-    const equation = elements.join("\n") || (variable.initial_value ?? variable.equation ?? "");
+    const whole = variable.kind === "stock" ? variable.initial_value : variable.equation;
+    const equation = elements.join("\n") || whole;
     const card = {
       name: spaced(variable.name),
       kind: [KINDS[variable.kind], variable.units || inferred_units].filter(Boolean).join(" · "),

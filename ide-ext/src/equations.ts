@@ -65,7 +65,7 @@ export class EquationsViews {
   private async saveModelOf(view: vscode.TextDocument): Promise<void> {
     if (!this.models.has(view.uri.toString())) return;
     // Any answer shows that the view has been applied.
-    await this.server.call("list_models");
+    await this.server.call("list_models", {});
     const model = openDocument(this.modelOf(view.uri));
     if (model?.isDirty) await model.save();
   }

@@ -57,8 +57,8 @@ export function activate(context: vscode.ExtensionContext): void {
       layout.showDiagram();
       return diagram.highlight(names);
     },
-    undoEdit: () => model.edit("undo"),
-    redoEdit: () => model.edit("redo"),
+    undoEdit: () => model.edit("undo", {}),
+    redoEdit: () => model.edit("redo", {}),
     saveModel: () => model.save(),
     saveEquations: () => {
       const view = vscode.window.activeTextEditor?.document;

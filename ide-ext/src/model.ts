@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { ALL, type Results } from "./api";
+import { ALL, type Arguments, type Command, type Results } from "./api";
 import type { EquationsViews } from "./equations";
 import { isModel, isSame } from "./files";
 import { split } from "./names";
@@ -59,9 +59,9 @@ export class ActiveModel {
   }
 
   /** Asks about the model as it is on screen, with what is typed in its equations views. */
-  async ask<Name extends keyof Results>(
+  async ask<Name extends Command>(
     name: Name,
-    argument: object = {},
+    argument: Arguments[Name],
     token?: vscode.CancellationToken,
   ): Promise<Results[Name]> {
     const uri = this.required().toString();
@@ -69,7 +69,7 @@ export class ActiveModel {
   }
 
   /** The change comes back as one text edit, which the editor can undo. Edits are made in order. */
-  edit(name: keyof Results, argument: object = {}): Promise<void> {
+  edit<Name extends Command>(name: Name, argument: Arguments[Name]): Promise<void> {
     const [uri, files] = [this.required().toString(), this.files()];
     const done = this.edits.then(async () => {
       // The server keeps its edits to a closed file to itself, where nobody would see or save them.

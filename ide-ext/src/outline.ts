@@ -11,7 +11,7 @@ const KINDS = [
   { kind: "aux", label: "Auxiliaries", icon: "circle-large-outline" },
   { kind: "constant", label: "Constants", icon: "symbol-number" },
   { kind: "table", label: "Graphical functions", icon: "graph-line" },
-];
+] as const;
 /** A longer group starts closed. */
 const SHORT_GROUP = 20;
 
@@ -65,7 +65,7 @@ export class Outline implements vscode.TreeDataProvider<Node> {
     const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
     const found = await Promise.all(
       KINDS.map(async (group) => {
-        const request = { kind: group.kind, submodel, select: "full", limit: ALL };
+        const request = { kind: group.kind, submodel, select: "full", limit: ALL } as const;
         return { ...group, all: (await this.model.ask("query", request)).variables ?? [] };
       }),
     );
@@ -77,7 +77,7 @@ export class Outline implements vscode.TreeDataProvider<Node> {
         .sort((a, b) => a.name.localeCompare(b.name))
         .map(({ name, units, doc }) => ({
           label: spaced(split(name, [submodel]).bare),
-          description: units ?? "",
+          description: units,
           tooltip: doc,
           iconPath: new vscode.ThemeIcon(icon),
           command: {

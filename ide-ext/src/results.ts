@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { ALL, type Simulation, type Variable } from "./api";
+import { ALL, type Arguments, type Simulation, type Variable } from "./api";
 import { withExtension } from "./files";
 import type { Chart, Constant, FromResults, Overrides, ToResults } from "./messages";
 import type { ActiveModel } from "./model";
@@ -80,7 +80,7 @@ export class ResultsPanel extends Panel<FromResults, ToResults> {
       this.post({
         type: "run",
         charts,
-        timeUnits: sim_specs.time_units ?? "",
+        timeUnits: sim_specs.time_units,
         warnings,
         overrides,
       });
@@ -131,7 +131,7 @@ export class ResultsPanel extends Panel<FromResults, ToResults> {
 
   /** The user's choice without what has left the model, or else the first stocks. */
   private async chosen(): Promise<Variable[]> {
-    const find = async (filter: object) =>
+    const find = async (filter: Arguments["query"]) =>
       (await this.model.ask("query", { select: "full", ...filter })).variables ?? [];
     const names = this.context.workspaceState.get<string[]>(this.storageKey, []);
     const named = await Promise.all(
@@ -140,7 +140,7 @@ export class ResultsPanel extends Panel<FromResults, ToResults> {
       ),
     );
     let variables = named.flat();
-    for (const kind of ["stock", undefined]) {
+    for (const kind of ["stock", undefined] as const) {
       if (variables.length === 0) variables = await find({ kind, limit: FIRST_CHARTS });
     }
     return variables;
@@ -157,7 +157,7 @@ export class ResultsPanel extends Panel<FromResults, ToResults> {
 
   private async choose(): Promise<void> {
     const shown = new Set((await this.shown()).map(key));
-    const { names = [] } = await this.model.ask("query", { limit: ALL });
+    const names = (await this.model.ask("query", { limit: ALL })).names ?? [];
     const items = names
       .map((name) => ({ label: spaced(name), picked: shown.has(key(name)) }))
       .sort((a, b) => Number(b.picked) - Number(a.picked));
@@ -183,8 +183,10 @@ export class ResultsPanel extends Panel<FromResults, ToResults> {
   }
 }
 
-function constantsOf({ name, units, equation, elements }: Variable): Constant[] {
-  const common = { variable: name, units: units ?? "" };
+function constantsOf(variable: Variable): Constant[] {
+  if (variable.kind === "stock") return [];
+  const { name, units, equation, elements } = variable;
+  const common = { variable: name, units };
   const all = elements
     ? Object.entries(elements).map(([element, text]) => ({
         ...common,
@@ -192,7 +194,7 @@ function constantsOf({ name, units, equation, elements }: Variable): Constant[] 
         element,
         value: parseFloat(text),
       }))
-    : [{ ...common, id: name, value: parseFloat(equation ?? "") }];
+    : [{ ...common, id: name, value: parseFloat(equation) }];
   return all.filter((own) => Number.isFinite(own.value));
 }
 
@@ -211,5 +213,5 @@ function chartOf({ name, units }: Variable, plain: Simulation, changed?: Simulat
       baseline: before && times.map((time) => before.get(time) ?? null),
     };
   });
-  return { name, units: units ?? "", times, lines, linesLeftOut: series.length - lines.length };
+  return { name, units, times, lines, linesLeftOut: series.length - lines.length };
 }

@@ -14,7 +14,7 @@ import {
   type ApplyWorkspaceEditResult,
   type LanguageClientOptions,
 } from "vscode-languageclient/node";
-import type { Results } from "./api";
+import type { Arguments, Results } from "./api";
 import { isModel, LANGUAGES, openDocument } from "./files";
 import { messageOf } from "./tasks";
 
@@ -88,7 +88,7 @@ export class Server {
 
   async call<Name extends keyof Results>(
     name: Name,
-    argument: object | string = {},
+    argument: Arguments[Name],
     token?: vscode.CancellationToken,
   ): Promise<Results[Name]> {
     await Promise.allSettled([this.started, this.saveSent]);

@@ -3,7 +3,7 @@ import type { Server } from "./server";
 
 /** Asks for a template and a file name, and gives the file that it made. */
 export async function createFromTemplate(server: Server): Promise<vscode.Uri | undefined> {
-  const { templates } = await server.call("list_templates");
+  const { templates } = await server.call("list_templates", {});
   const template = await vscode.window.showQuickPick(
     templates.map(({ name, title, description }) => ({
       name,

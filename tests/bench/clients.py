@@ -84,13 +84,13 @@ class Mcp(Child):
 
 
 class Lsp(Child):
-    def __init__(self, command: list[str], folder: Path) -> None:
+    def __init__(self, command: list[str], folder: Path, workspace: Json = None) -> None:
         super().__init__(command, folder)
         self.request(
             "initialize",
             processId=None,
             rootUri=folder.as_uri(),
-            capabilities={"textDocument": {"publishDiagnostics": {}}},
+            capabilities={"textDocument": {"publishDiagnostics": {}}, "workspace": workspace},
         )
         self.send(method="initialized", params={})
 

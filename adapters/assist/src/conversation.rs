@@ -33,7 +33,8 @@ pub fn converse(
     let opening = format!("<model>\n{}\n</model>\n\n{request}", copy.digest()?);
     let mut chat =
         ChatRequest::from_user(opening).with_system(INSTRUCTIONS).with_tools(tools::definitions()?);
-    let (mut malformed, mut was_reminded) = (0, false);
+    let mut malformed = 0;
+    let mut was_reminded = false;
     for turn in 1..=max_turns {
         report(Progress::Asking { turn });
         let step = next_step(client.ask(&chat, report)?)?;
@@ -55,7 +56,8 @@ pub fn converse(
                     return Ok(answer);
                 }
                 report(Progress::Correcting { reason: "new errors remain" });
-                let list: String = errors.iter().take(10).map(|own| format!("\n{own}")).collect();
+                let list: String =
+                    errors.iter().take(10).map(|error| format!("\n{error}")).collect();
                 let reminder = format!("Nothing is saved until you fix these errors:{list}");
                 // Anthropic refuses a message that is empty.
                 chat.messages.extend((!answer.is_empty()).then(|| ChatMessage::assistant(answer)));

@@ -73,7 +73,8 @@ pub(crate) fn classify(server: &Server, error: &genai::Error) -> Failure {
 }
 
 fn in_transit(server: &Server, error: &reqwest::Error) -> Error {
-    let (address, cause) = (&server.base_url, root_cause(error));
+    let address = &server.base_url;
+    let cause = root_cause(error);
     if error.is_connect() {
         let hint = match server.is_local() {
             true => {

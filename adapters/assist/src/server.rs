@@ -165,7 +165,7 @@ mod tests {
     fn chosen(settings: &str) -> String {
         let get = |name: &str| {
             let mut pairs = settings.split(' ').filter_map(|pair| pair.split_once('='));
-            pairs.find(|(own, _)| *own == name).map(|(_, value)| value.to_owned())
+            pairs.find(|(key, _)| *key == name).map(|(_, value)| value.to_owned())
         };
         let provider = get("provider").map(|name| name.parse().unwrap());
         let choices = Choices { provider, base_url: get("url"), model_id: get("model") };

@@ -30,7 +30,7 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
 }
 
 fn schema(name: &str) -> Result<Value, Error> {
-    let (_, allowed) = TOOLS.iter().find(|&&(own, _)| own == name).ok_or_else(|| {
+    let (_, allowed) = TOOLS.iter().find(|&&(tool, _)| tool == name).ok_or_else(|| {
         let hint = format!("The tools are {}.", names().collect::<Vec<_>>().join(", "));
         Error::invalid(format!("there is no tool `{name}`"), hint)
     })?;

@@ -65,7 +65,8 @@ pub fn assist(service: Arc<Service>, arguments: Arguments) -> Result<ExitCode, E
         let is_wanted = !arguments.dry_run && copy.is_changed()?;
         is_wanted.then(|| copy.save()).transpose()
     };
-    let (saved, name) = (work(), model.display());
+    let saved = work();
+    let name = model.display();
     tell(&match saved {
         Ok(Some(())) => format!("Wrote {name}."),
         Ok(None) if arguments.dry_run => format!("This is a dry run, so {name} was not written."),

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use std::process::ExitCode;
 use std::sync::Arc;
 use stockflow_api::Error;
-use stockflow_workspace::{Service, Session};
+use stockflow_commands::stella::files::{Read, read_model};
+use stockflow_workspace::{Service, Session, Target};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,11 +28,8 @@ pub fn call(service: Arc<Service>, arguments: Arguments) -> Result<ExitCode, Err
 
 fn call_all(session: &Session, Arguments { words, model }: Arguments) -> Result<(), Error> {
     if let Some(model) = model {
-        stockflow_commands::call(
-            session,
-            "read_model",
-            json!({ "filepath": std::path::absolute(&model).unwrap_or(model).to_string_lossy() }),
-        )?;
+        let filepath = std::path::absolute(&model).unwrap_or(model).to_string_lossy().into();
+        read_model(session, Target::default(), Read { filepath, compat_mode: None })?;
     }
     let mut words = words.iter().peekable();
     while let Some(name) = words.next() {

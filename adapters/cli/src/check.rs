@@ -52,12 +52,11 @@ pub fn check(service: &Arc<Service>, arguments: &Arguments) -> Result<ExitCode, 
     }
     let (sender, events) = mpsc::channel();
     let _subscription = service.subscribe(move |events| _ = sender.send(!events.is_empty()));
-    arguments
-        .paths
-        .iter()
-        .for_each(|path| service.follow(Some(&*service.admit(path)).filter(|own| own.is_dir())));
+    for path in &arguments.paths {
+        service.follow(Some(&*service.admit(path)).filter(|path| path.is_dir()));
+    }
     while let Ok(first) = events.recv() {
-        let edited = events.try_iter().fold(first, |any, own| any | own);
+        let edited = events.try_iter().fold(first, |any, next| any | next);
         let next = check();
         if edited || next.files != checked.files || next.problems != checked.problems {
             report(&next, arguments.format);

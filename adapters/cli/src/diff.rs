@@ -26,7 +26,10 @@ pub fn diff(disk: &Arc<Disk>, arguments: &Arguments) -> Result<ExitCode, Error> 
     render::print(&match arguments.json {
         true => format!("{}\n", serde_json::json!(found)),
         false if found.is_empty() => "The models mean the same.\n".into(),
-        false => found.iter().map(|own| render::printable(&own.to_string()) + "\n").collect(),
+        false => found
+            .iter()
+            .map(|difference| render::printable(&difference.to_string()) + "\n")
+            .collect(),
     });
     Ok(if arguments.exit_code && !found.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -44,6 +44,8 @@ pub fn convert(
         overwrite,
         lossy,
     )?;
-    notes.iter().for_each(|note| render::warning(note));
+    for note in &notes {
+        render::warning(note);
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -122,18 +122,19 @@ fn dispatch(Cli { command, root }: Cli) -> Result<ExitCode, Error> {
             .or_else(|error| if root.is_none() { Ok(Service::without_root()) } else { Err(error) })
     };
     // Freeing a large model takes time, and the process is about to end.
-    let kept =
-        |service: Result<Arc<Service>, Error>| service.inspect(|own| std::mem::forget(own.clone()));
+    let kept = |service: Result<Arc<Service>, Error>| {
+        service.inspect(|service| std::mem::forget(service.clone()))
+    };
     let disk = || personal().map(|service| service.disk.clone());
     match command {
         Command::Check(arguments) => check::check(&kept(personal())?, &arguments),
         Command::Run(arguments) => run::run(&disk()?, &arguments),
         Command::Diagram(arguments) => diagram::diagram(&disk()?, arguments),
-        Command::Compare(arguments) => arguments.run(kept(personal())?),
-        Command::Sweep(arguments) => arguments.run(kept(personal())?),
-        Command::Calibrate(arguments) => arguments.run(kept(personal())?),
-        Command::Verify(arguments) => arguments.run(kept(personal())?),
-        Command::Loops(arguments) => arguments.run(kept(personal())?),
+        Command::Compare(arguments) => arguments.run(&disk()?),
+        Command::Sweep(arguments) => arguments.run(&disk()?),
+        Command::Calibrate(arguments) => arguments.run(&disk()?),
+        Command::Verify(arguments) => arguments.run(&disk()?),
+        Command::Loops(arguments) => arguments.run(&disk()?),
         Command::Equations(arguments) => listing::equations(&disk()?, &arguments),
         Command::Convert(arguments) => listing::convert(&disk()?, arguments),
         Command::Diff(arguments) => diff::diff(&disk()?, &arguments),

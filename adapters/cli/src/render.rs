@@ -37,7 +37,8 @@ pub fn problems(problems: &[Problem]) -> String {
         let (excerpt, fault) = &problem.excerpt;
         let level = if problem.is_error() { Level::ERROR } else { Level::WARNING };
         let title = level.primary_title(&problem.message).id(problem.code);
-        let (line, column) = (problem.line as usize, problem.column as usize);
+        let line = problem.line as usize;
+        let column = problem.column as usize;
         let label = problem.variable.as_ref().map(|name| format!("in {name}"));
         let mark = AnnotationKind::Primary.span(fault.clone()).label(label);
         let snippet = Snippet::source(excerpt).line_start(line).annotation(mark);

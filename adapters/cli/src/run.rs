@@ -73,12 +73,16 @@ pub fn run(disk: &Arc<Disk>, arguments: &Arguments) -> Result<ExitCode, Error> {
     if let Some(path) = &arguments.plot {
         let title = arguments.model.file_stem().unwrap_or_default().to_string_lossy();
         pictures::save(model, &plots::plot(&title, &outcome).draw(arguments.theme), path)?;
-        plots::left_out(&outcome).iter().for_each(|warning| render::warning(warning));
+        if let Some(warning) = &plots::left_out(&outcome) {
+            render::warning(warning);
+        }
     }
     if !to_stdout {
         render::print(&summary(&outcome));
     }
-    outcome.warnings.iter().for_each(|warning| render::warning(warning));
+    for warning in &outcome.warnings {
+        render::warning(warning);
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -96,10 +100,8 @@ fn samples(Series { points, .. }: &Series) -> Vec<f64> {
 }
 
 fn summary(Outcome { grid, time_units, series, series_left_out, .. }: &Outcome) -> String {
-    let (span, steps) = (
-        format!("{} to {} {}", grid.start, grid.stop, render::printable(time_units)),
-        render::count((grid.steps, "step")),
-    );
+    let span = format!("{} to {} {}", grid.start, grid.stop, render::printable(time_units));
+    let steps = render::count((grid.steps, "step"));
     let mut text = format!(
         "{}: {steps} of {}, by {}\n\n",
         span.trim_end(),

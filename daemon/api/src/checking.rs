@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 use stockflow_formats::{is_model_file, is_module_file};
 use stockflow_model::{Db, Diagnostic, File, FileKind, diagnostics, header, project};
 
+/// The files of a folder that one query searches for a module's user.
+const NEIGHBOURS: usize = 64;
+
 pub struct Checked {
     pub files: usize,
     pub problems: Vec<Problem>,
@@ -38,17 +41,19 @@ pub fn diagnose<'db>(db: &'db dyn Db, files: &[File]) -> (Vec<File>, Vec<&'db Di
     let mut tops: Vec<File> = files.to_vec();
     // The larger of two models that share a file holds the smaller.
     tops.sort_by_key(|file| std::cmp::Reverse(if is_module(file) { 0 } else { used(*file).len() }));
-    let (mut covered, mut order) = (FxHashSet::default(), Vec::new());
-    let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
+    let mut covered = FxHashSet::default();
+    let mut order = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut found = Vec::new();
     for file in tops {
         if covered.contains(&file) {
             continue;
         }
         let root = root_of(db, file);
-        let own = if root == file { &used(file)[..] } else { &[file] };
-        order.extend(own.iter().filter(|&&file| covered.insert(file)));
+        let members = if root == file { &used(file)[..] } else { &[file] };
+        order.extend(members.iter().filter(|&&file| covered.insert(file)));
         let is_new = |d: &&'db Diagnostic| {
-            own.contains(&d.file) && seen.insert((d.file, d.range, &d.message))
+            members.contains(&d.file) && seen.insert((d.file, d.range, &d.message))
         };
         found.extend(diagnostics(db, root).iter().filter(is_new));
     }
@@ -67,11 +72,13 @@ pub fn walk(folder: &Path, mut enter: impl FnMut(&Path)) -> Vec<PathBuf> {
         ignore::WalkBuilder::new(folder).require_git(false).sort_by_file_name(Ord::cmp).build();
     let entries = walk.flatten().take(crate::limits::FOLDER_ENTRIES);
     let entries = entries.inspect(|entry| {
-        entry.file_type().filter(|own| own.is_dir()).into_iter().for_each(|_| enter(entry.path()))
+        if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+            enter(entry.path());
+        }
     });
     // Following a link here would show whether its target, which may be outside the root, exists.
     entries
-        .filter(|entry| entry.file_type().is_some_and(|own| own.is_file() || own.is_symlink()))
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()))
         .map(ignore::DirEntry::into_path)
         .filter(|path| is_model_file(path))
         .collect()
@@ -91,19 +98,35 @@ fn may_be_module(db: &dyn Db, file: File) -> bool {
             let serves_others =
                 main.modules(db).is_empty() && !header(db, file).outputs_are_results;
             let signatures = &main.scope(db).signatures;
-            signatures.iter().any(|own| own.is_input || (own.is_output && serves_others))
+            signatures
+                .iter()
+                .any(|signature| signature.is_input || (signature.is_output && serves_others))
         })
 }
 
 /// A model in the module file's folder, or in one above it, that uses the file.
+#[salsa::tracked(returns(copy))]
 fn user_of(db: &dyn Db, module: File) -> Option<File> {
-    let folders = module.path(db).ancestors().skip(1);
-    let listed =
-        folders.map_while(|folder| Some((folder, db.folder(folder).names(db).as_ref().ok()?)));
-    let paths = listed.flat_map(|(folder, names)| names.iter().map(move |name| folder.join(name)));
+    for (level, folder) in module.path(db).ancestors().enumerate().skip(1) {
+        let names = db.folder(folder).names(db).as_ref().ok()?;
+        let mut starts = (0..names.len()).step_by(NEIGHBOURS);
+        if let Some(user) = starts.find_map(|start| user_among(db, module, level, start)) {
+            return Some(user);
+        }
+    }
+    None
+}
+
+/// The same among some of the names in the folder that is `level` steps up. A keystroke revisits only the lot that has the edited file.
+#[salsa::tracked(returns(copy))]
+fn user_among(db: &dyn Db, module: File, level: usize, start: usize) -> Option<File> {
+    let folder = module.path(db).ancestors().nth(level)?;
+    let names = db.folder(folder).names(db).as_ref().ok()?.iter().skip(start).take(NEIGHBOURS);
+    let paths = names.map(|name| folder.join(name));
     let mut models = paths
         .filter(|path| is_model_file(path) && !is_module_file(path))
         .map(|path| db.file(&path, FileKind::Model));
     let uses = |user: File, used: File| project(db, user).files.contains(&used);
-    models.find(|&model| uses(model, module) && !uses(module, model))
+    // The module is asked about last, so that a lot without a user does not depend on its text.
+    models.find(|&model| model != module && uses(model, module) && !uses(module, model))
 }

@@ -53,20 +53,20 @@ impl Subject {
             assembly.module(from, stockflow_syntax::Path::new(&format!("{name}.")).qualifiers())
         };
         let named = |name: &str| assembly.module(0, &[Key::new(name)]).or_else(|| module(0, name));
-        let outer = submodel.filter(|own| !own.is_empty()).map_or(Some(0), named);
+        let outer = submodel.filter(|name| !name.is_empty()).map_or(Some(0), named);
         let outer =
             outer.filter(|&at| (at as usize) < assembly.instances.len()).ok_or_else(|| {
                 let names: Vec<&str> = assembly
                     .instances
                     .iter()
                     .skip(1)
-                    .filter(|own| !own.is_macro)
+                    .filter(|instance| !instance.is_macro)
                     .take(20)
-                    .map(|own| own.prefix.trim_end_matches('.'))
+                    .map(|instance| instance.prefix.trim_end_matches('.'))
                     .collect();
                 Error::invalid(
-                    submodel.map_or("the file has no model to draw".into(), |own| {
-                        format!("there is no submodel `{own}`")
+                    submodel.map_or("the file has no model to draw".into(), |name| {
+                        format!("there is no submodel `{name}`")
                     }),
                     if names.is_empty() {
                         "It has no submodels.".into()
@@ -80,20 +80,24 @@ impl Subject {
         let mut dots =
             name.rmatch_indices('.').filter(|_| assembly.local(outer, &Key::new(name)).is_none());
         let (instance, name) = dots.find_map(inner).unwrap_or((outer, name));
-        let own = &assembly.instances[instance as usize];
+        let drawn = &assembly.instances[instance as usize];
         let documented =
-            own.model.definitions(db).iter().filter(|variable| !variable.doc.trim().is_empty());
+            drawn.model.definitions(db).iter().filter(|variable| !variable.doc.trim().is_empty());
         let captions = Captions {
-            title: if instance == 0 { &stockflow_model::header(db, root).name } else { &own.name }
-                .to_string(),
-            prefix: own.prefix.to_string(),
+            title: if instance == 0 {
+                &stockflow_model::header(db, root).name
+            } else {
+                &drawn.name
+            }
+            .to_string(),
+            prefix: drawn.prefix.to_string(),
             documentation: documented
                 .map(|variable| (variable.key.clone(), variable.doc.trim().to_owned()))
                 .collect(),
             focus: None,
         };
-        let (views, can_store) =
-            (sketches(db, own.model).to_vec(), can_hold_layout(db, own.model.file(db)));
+        let views = sketches(db, drawn.model).to_vec();
+        let can_store = can_hold_layout(db, drawn.model.file(db));
         Ok(Subject { instance, views, key: Key::new(name), captions, can_store })
     }
 
@@ -127,14 +131,14 @@ impl Subject {
     }
 
     fn lacks(&self, name: &str) -> Error {
-        let shapes = self.views.iter().flat_map(|own| &own.view.shapes);
+        let shapes = self.views.iter().flat_map(|sketch| &sketch.view.shapes);
         let names: Vec<_> =
             shapes.map(|shape| (Key::new(&shape.name), display_name(&shape.name))).collect();
         let hint = suggest::closest(&self.key, names.iter().map(|(key, name)| (key, name)));
         Error::invalid(
             format!("the diagram has no `{name}`"),
-            hint.map_or("`query` lists the variables.".into(), |own| {
-                format!("Did you mean `{}{own}`?", self.captions.prefix)
+            hint.map_or("`query` lists the variables.".into(), |closest| {
+                format!("Did you mean `{}{closest}`?", self.captions.prefix)
             }),
         )
     }
@@ -182,14 +186,19 @@ impl Model {
         let mut found = Vec::new();
         for old in views {
             let view = old.finished(&|done, total| control.step(done, total))?;
-            let shapes =
-                view.shapes.iter().enumerate().filter(|(_, own)| own.is_placed() && is_wanted(own));
-            found.extend(shapes.map(|(at, own)| {
-                ((own.original.is_some(), own.kind == Kind::Group), old, view, at)
+            let shapes = view
+                .shapes
+                .iter()
+                .enumerate()
+                .filter(|(_, shape)| shape.is_placed() && is_wanted(shape));
+            found.extend(shapes.map(|(at, shape)| {
+                ((shape.original.is_some(), shape.kind == Kind::Group), old, view, at)
             }));
         }
-        let (_, old, view, at) =
-            found.into_iter().min_by_key(|own| own.0).ok_or_else(|| subject.lacks(name))?;
+        let (_, old, view, at) = found
+            .into_iter()
+            .min_by_key(|candidate| candidate.0)
+            .ok_or_else(|| subject.lacks(name))?;
         Ok(Redrawn {
             instance: subject.instance,
             old: old.clone(),

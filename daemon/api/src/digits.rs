@@ -13,7 +13,8 @@ pub fn short(value: f64) -> String {
 pub fn sparkline(values: &[f64]) -> String {
     const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let finite = values.iter().copied().filter(|value| value.is_finite());
-    let (min, max) = (finite.clone().fold(f64::NAN, f64::min), finite.fold(f64::NAN, f64::max));
+    let min = finite.clone().fold(f64::NAN, f64::min);
+    let max = finite.fold(f64::NAN, f64::max);
     let height = |value: f64| (((value - min) / (max - min) * 7.0).round() as usize).min(7);
     values.iter().map(|&value| if value.is_finite() { BARS[height(value)] } else { ' ' }).collect()
 }

@@ -51,7 +51,7 @@ impl Disk {
         fill: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let failed = |error| Error::writing(given, &error);
-        if given.metadata().is_ok_and(|own| !own.is_file()) {
+        if given.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return fill(&mut std::fs::File::create(given).map_err(failed)?);
         }
         let path = self.admit(given);
@@ -94,9 +94,11 @@ impl Disk {
         };
         let path = path.ancestors().find_map(real).unwrap_or(path.clone());
         // A link that leads out gets the same answer whether or not anything is there.
-        let fault = self.locate(&path).and_then(|(dir, own)| dir.metadata(own).map_err(read_error));
+        let fault = self
+            .locate(&path)
+            .and_then(|(dir, relative)| dir.metadata(relative).map_err(read_error));
         let is_foreign = |part: &std::ffi::OsStr| {
-            part.to_str().is_some_and(|own| own.contains('\\') || own.ends_with(':'))
+            part.to_str().is_some_and(|name| name.contains('\\') || name.ends_with(':'))
         };
         match (path.strip_prefix(&root), fault) {
             (Err(_), _) | (_, Err(ReadError::OutsideRoot)) => {
@@ -200,7 +202,8 @@ pub fn require_replaceable(
     path: &Path,
     seen: Option<&Option<Stamp>>,
 ) -> Result<(), Error> {
-    let (name, stamp) = (disk.shown(path).display(), disk.stamp(path));
+    let name = disk.shown(path).display();
+    let stamp = disk.stamp(path);
     match seen {
         _ if stamp.is_none() || seen == Some(&stamp) => Ok(()),
         Some(_) => Err(Error::file_exists(

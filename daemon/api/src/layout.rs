@@ -24,12 +24,17 @@ pub fn can_hold_layout(db: &dyn Db, file: File) -> bool {
 /// The views in the files that are `wanted`, the top model's first.
 fn views(db: &dyn Db, root: File, wanted: impl Fn(File) -> bool) -> Vec<(InstanceId, Arc<Sketch>)> {
     let mut seen = FxHashSet::default();
-    let instances = (0..).zip(&assembly(db, root).instances).filter(|(_, own)| {
-        let file = own.model.file(db);
-        !own.is_macro && wanted(file) && can_hold_layout(db, file) && seen.insert(own.model)
+    let instances = (0..).zip(&assembly(db, root).instances).filter(|(_, instance)| {
+        let file = instance.model.file(db);
+        !instance.is_macro
+            && wanted(file)
+            && can_hold_layout(db, file)
+            && seen.insert(instance.model)
     });
     instances
-        .flat_map(|(id, own)| sketches(db, own.model).iter().map(move |view| (id, view.clone())))
+        .flat_map(|(id, instance)| {
+            sketches(db, instance.model).iter().map(move |view| (id, view.clone()))
+        })
         .collect()
 }
 
@@ -39,24 +44,27 @@ fn finish(
     redo: bool,
     control: &Control,
 ) -> Result<(Vec<Redrawn>, Option<Layout>), Error> {
-    let (step, mut all, mut measures) = (|done, total| control.step(done, total), Vec::new(), None);
+    let step = |done, total| control.step(done, total);
+    let mut all = Vec::new();
+    let mut measures = None;
     for (instance, old) in views {
-        let own = match redo && old.measured(&step)?.has_violations() {
+        let sketch = match redo && old.measured(&step)?.has_violations() {
             true => Arc::new(Sketch::new(old.view.released())),
             false => old.clone(),
         };
         if measures.is_none() {
-            measures = Some(own.measured(&step)?.clone());
+            measures = Some(sketch.measured(&step)?.clone());
         }
-        if !own.view.is_complete() {
-            all.push(Redrawn { instance, old, new: own.finished(&step)?.clone() });
+        if !sketch.view.is_complete() {
+            all.push(Redrawn { instance, old, new: sketch.finished(&step)?.clone() });
         }
     }
     Ok((all, measures))
 }
 
 pub fn store(editor: &mut Editor<'_>, all: &[Redrawn]) -> Result<(), Error> {
-    all.iter().try_for_each(|own| Ok(editor.store_view(own.instance, &own.old.view, &own.new)?))
+    all.iter()
+        .try_for_each(|view| Ok(editor.store_view(view.instance, &view.old.view, &view.new)?))
 }
 
 impl Transaction<'_> {

@@ -2,6 +2,7 @@
 //!
 //! Start from [`Model`]. Each has a database of its own, so work on one holds up no other.
 
+pub mod analysis;
 pub mod checking;
 pub mod compatibility;
 mod control;
@@ -11,6 +12,7 @@ pub mod digits;
 mod disk;
 pub mod edit;
 mod error;
+mod files;
 pub mod layout;
 mod lines;
 pub mod listings;
@@ -26,6 +28,7 @@ pub use control::{CancelOnDrop, Control};
 pub use disk::{Disk, require_replaceable, with_suffix};
 pub use edit::Transaction;
 pub use error::{Category, Detail, Error, ErrorCode, contained};
+pub use files::{Files, Fill, PersonalFiles};
 pub use lines::{Encoding, Lines, Position, fingerprint};
 pub use model::{Model, empty_model};
 pub use problem::Problem;

@@ -14,7 +14,7 @@ pub enum Encoding {
 }
 
 /// Both count from 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
     pub line: u32,
     pub column: u32,
@@ -30,7 +30,9 @@ fn index(db: &dyn Db, file: File) -> LineIndex {
     }
     // A lone carriage return ends a line too.
     let mut text = text.to_owned();
-    returns.for_each(|at| text.replace_range(at..=at, "\n"));
+    for at in returns {
+        text.replace_range(at..=at, "\n");
+    }
     LineIndex::new(&text)
 }
 

@@ -45,6 +45,12 @@ impl Model {
         Ok(model)
     }
 
+    /// A copy of a file that a person named. It reaches the files in that folder and below.
+    pub fn open(given: &Path) -> Result<Model, Error> {
+        let disk = Arc::new(Disk::default());
+        Model::load(&disk, &disk.admit(given), given)
+    }
+
     /// A model that has no file. Its modules and data are looked for from `path`.
     pub fn from_content(disk: &Arc<Disk>, path: &Path, content: Content) -> Model {
         Model::with_root(disk, |db| db.private_file(path, content))
@@ -98,12 +104,14 @@ impl Model {
 }
 
 pub(crate) fn require_readable(db: &dyn Db, folder: &Path, file: File) -> Result<(), Error> {
-    let own = diagnostics(db, file).iter().filter(|problem| problem.file == file);
+    let problems = diagnostics(db, file).iter().filter(|problem| problem.file == file);
     let is_unread = file.document(db).is_none();
     let faults = Problem::all(
         db,
         folder,
-        own.filter(|problem| is_unread || matches!(problem.code, Code::NotXmile | Code::XmlSyntax)),
+        problems.filter(|problem| {
+            is_unread || matches!(problem.code, Code::NotXmile | Code::XmlSyntax)
+        }),
     );
     if faults.is_empty() { Ok(()) } else { Err(Error::from_problems("read", faults)) }
 }

@@ -1,6 +1,6 @@
 //! Pictures as SVG and PNG files.
 
-use crate::{Error, Model, with_suffix};
+use crate::{Error, Files, Model, with_suffix};
 use std::path::Path;
 
 pub use stockflow_diagram::{Picture, Theme};
@@ -21,7 +21,7 @@ pub fn file_name(given: &str) -> Result<String, Error> {
 }
 
 /// In the format that the path's suffix calls for.
-pub fn encode(picture: &Picture, path: &Path) -> Result<Vec<u8>, Error> {
+fn encode(picture: &Picture, path: &Path) -> Result<Vec<u8>, Error> {
     if is_png(path)? { png(picture, FILE_SIDE) } else { Ok(picture.svg.clone().into_bytes()) }
 }
 
@@ -45,5 +45,16 @@ pub fn save(model: &Model, picture: &Picture, path: &Path) -> Result<(), Error> 
     let bytes = encode(picture, path)?;
     model.disk.write_file(path, |file| {
         file.write_all(&bytes).map_err(|error| Error::writing(path, &error))
+    })
+}
+
+pub fn write(
+    files: &dyn Files,
+    picture: &Picture,
+    path: &Path,
+    overwrite: bool,
+) -> Result<(), Error> {
+    files.write(path, overwrite, &mut |file| {
+        file.write_all(&encode(picture, path)?).map_err(|error| Error::writing(path, &error))
     })
 }

@@ -15,6 +15,7 @@ const MARGIN: usize = 200;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Problem {
     /// `error` or `warning`.
+    #[schemars(extend("enum" = ["error", "warning"]))]
     pub severity: &'static str,
     pub code: &'static str,
     /// The code again, under stella-mcp's name for it.
@@ -43,10 +44,12 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(db: &dyn Db, root: &Path, diagnostic: &Diagnostic, encoding: Encoding) -> Problem {
-        let (lines, path) = (Lines::new(db, diagnostic.file, encoding), diagnostic.file.path(db));
-        let (start, end) =
-            (lines.position(diagnostic.range.start()), lines.position(diagnostic.range.end()));
-        let (text, fault) = (lines.text, Range::<usize>::from(diagnostic.range));
+        let lines = Lines::new(db, diagnostic.file, encoding);
+        let path = diagnostic.file.path(db);
+        let start = lines.position(diagnostic.range.start());
+        let end = lines.position(diagnostic.range.end());
+        let text = lines.text;
+        let fault = Range::<usize>::from(diagnostic.range);
         let line = lines.line(start.line).map_or(fault.start..fault.start, Range::<usize>::from);
         let fault = fault.start.min(line.end)
             ..text.floor_char_boundary(fault.end.min(line.end).min(fault.start + 4 * MARGIN));

@@ -1,4 +1,4 @@
-//! Runs a model, and streams its rows to a CSV file and to summaries. No whole table is ever held.
+//! Single runs: as a table, or streamed to a CSV file and to summaries.
 
 use crate::paging::Page;
 use crate::{Control, Error, Model, Problem, contained};
@@ -100,6 +100,19 @@ pub struct Outcome {
     pub warnings: Vec<String>,
 }
 
+/// Numbers under headings, in one block, row after row. The first column is the time.
+pub struct Table {
+    pub columns: Vec<String>,
+    pub values: Vec<f64>,
+    pub warnings: Vec<String>,
+}
+
+impl Table {
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        self.values.chunks_exact(self.columns.len())
+    }
+}
+
 /// A run with all its names resolved. It holds nothing of the database.
 pub struct Plan {
     simulation: Simulation,
@@ -116,6 +129,47 @@ pub struct Plan {
 }
 
 impl Model {
+    /// Every saved row of the series in `include`, or else of all variables.
+    pub fn run(
+        &self,
+        settings: &RunSettings,
+        include: &[String],
+        control: &Control,
+    ) -> Result<Table, Error> {
+        let plan = self.plan_table(settings, include)?;
+        let mut values = Vec::new();
+        let width = plan.width() + 1;
+        let (_, mut warnings) = plan.simulation.run(&plan.selections, |grid, time, row| {
+            if values.is_empty() {
+                let too_large = |_| {
+                    Error::too_large("the results do not fit in memory", "Ask for fewer series.")
+                };
+                values.try_reserve_exact(grid.rows().saturating_mul(width)).map_err(too_large)?;
+            }
+            values.push(time);
+            values.extend_from_slice(&row[plan.series.len()..]);
+            control.step(values.len() / width, grid.rows())
+        })?;
+        warnings.extend(plan.warnings);
+        Ok(Table {
+            columns: std::iter::once("time".into()).chain(plan.columns).collect(),
+            values,
+            warnings,
+        })
+    }
+
+    /// For the series in `include`, or else for all variables.
+    pub fn plan_table(&self, settings: &RunSettings, include: &[String]) -> Result<Plan, Error> {
+        let seed = settings.seed.unwrap_or(0);
+        self.plan(&Request {
+            overrides: &settings.pairs(),
+            include,
+            seed,
+            csv: Csv::Included,
+            ..Request::default()
+        })
+    }
+
     pub fn plan(&self, request: &Request<'_>) -> Result<Plan, Error> {
         self.read(|db| Plan::new(db, &self.shown_from, self.root, request))
     }
@@ -145,11 +199,12 @@ impl Plan {
             Csv::Included if !request.include.is_empty() => selections.clone(),
             _ => names.variables().map(|variable| names.whole(variable)).collect(),
         };
-        let (series, column_labels) = (labels(&selections), labels(&columns));
+        let series = labels(&selections);
+        let column_labels = labels(&columns);
         let flat = stockflow_model::Flat::new(db, root);
-        let units = selections.iter().flat_map(|own| {
-            let units = flat.definition(own.variable).units.trim().to_owned();
-            std::iter::repeat_n(units, own.elements.len())
+        let units = selections.iter().flat_map(|selection| {
+            let units = flat.definition(selection.variable).units.trim().to_owned();
+            std::iter::repeat_n(units, selection.elements.len())
         });
         let units = units.collect();
         selections.extend(columns);
@@ -181,32 +236,27 @@ impl Plan {
         control: &Control,
         across: &mut Page,
         down: &mut Page,
-    ) -> Result<(Vec<String>, Vec<Vec<f64>>), Error> {
-        let each = |own: &Selection| {
-            own.elements
-                .iter()
-                .map(|&element| Selection { variable: own.variable, elements: vec![element] })
-                .collect::<Vec<_>>()
-        };
-        let columns =
-            self.selections.iter().flat_map(each).skip(self.series.len()).zip(self.columns);
+    ) -> Result<Table, Error> {
+        let elements = self.selections.iter().flat_map(|&Selection { variable, ref elements }| {
+            elements.iter().map(move |&element| Selection { variable, elements: vec![element] })
+        });
+        let columns = elements.skip(self.series.len()).zip(self.columns);
         let (selections, names): (Vec<Selection>, Vec<String>) =
             across.take(columns.collect()).unzip();
         let mut run = stockflow_compile::Run::new([&self.simulation])?;
-        let (recorded, wanted, mut rows) =
-            (run.record(&selections), down.stretch(run.grid().rows()), Vec::new());
+        let recorded = run.record(&selections);
+        let wanted = down.stretch(run.grid().rows());
         require_small(wanted.len(), names.len())?;
+        let mut values = Vec::new();
         for row in 0..wanted.end {
             control.step(row, wanted.end)?;
             if let Some(time) = run.next_row()?.filter(|_| row >= wanted.start) {
-                rows.push(
-                    std::iter::once(time)
-                        .chain(run.values(&recorded).map(|[value]| value))
-                        .collect(),
-                );
+                values.push(time);
+                values.extend(run.values(&recorded).map(|[value]| value));
             }
         }
-        Ok((std::iter::once("time".into()).chain(names).collect(), rows))
+        let columns = std::iter::once("time".into()).chain(names).collect();
+        Ok(Table { columns, values, warnings: self.warnings })
     }
 
     /// `csv` is where the rows go, with its name for errors.
@@ -222,10 +272,13 @@ impl Plan {
             .into_iter()
             .map(|name| Series { name, points: Vec::new(), summary: nothing })
             .collect();
-        let (mut row, mut kept, mut line) = (0, None, header(&self.columns));
+        let mut row = 0;
+        let mut kept = None;
+        let mut line = header(&self.columns);
         let (grid, mut warnings) = contained(|| {
             self.simulation.run(&self.selections, |grid, time, values| {
-                let (rows, points) = (grid.rows(), self.max_points.min(grid.rows()));
+                let rows = grid.rows();
+                let points = self.max_points.min(grid.rows());
                 require_small(points, series.len())?;
                 control.step(row, rows)?;
                 let kept = kept.get_or_insert_with(|| sampled_rows(rows, points).peekable());
@@ -335,7 +388,8 @@ fn default_series(names: Names<'_>, mut room: usize) -> (Vec<Selection>, usize) 
     if variables.is_empty() {
         variables.extend(names.variables());
     }
-    let (mut selections, mut left_out) = (Vec::new(), 0);
+    let mut selections = Vec::new();
+    let mut left_out = 0;
     for variable in variables {
         let taken = names.len(variable).min(room);
         selections.extend(
@@ -348,17 +402,18 @@ fn default_series(names: Names<'_>, mut room: usize) -> (Vec<Selection>, usize) 
 
 fn header(columns: &[String]) -> Vec<u8> {
     let mut line = Vec::new();
-    ["time"]
-        .into_iter()
-        .chain(columns.iter().map(String::as_str))
-        .for_each(|name| push_text(&mut line, name));
+    for name in ["time"].into_iter().chain(columns.iter().map(String::as_str)) {
+        push_text(&mut line, name);
+    }
     line.pop();
     line.push(b'\n');
     line
 }
 
 fn push_row(line: &mut Vec<u8>, time: f64, values: &[f64]) {
-    std::iter::once(&time).chain(values).for_each(|&value| push_number(line, value));
+    for &value in std::iter::once(&time).chain(values) {
+        push_number(line, value);
+    }
     line.pop();
     line.push(b'\n');
 }

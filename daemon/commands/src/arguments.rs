@@ -14,8 +14,8 @@ use stockflow_syntax::Key;
 const MOST_LISTED: usize = 20;
 
 pub(super) fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Error> {
-    let (hint, none) =
-        ("`command_catalog` gives each command's arguments.", Value::Object(Default::default()));
+    let hint = "`command_catalog` gives each command's arguments.";
+    let none = Value::Object(Default::default());
     let arguments = match arguments {
         Value::Null => &none,
         Value::Object(_) => arguments,
@@ -66,9 +66,9 @@ impl Ignored {
     pub fn find(command: &Command, arguments: &Value) -> Ignored {
         static SCHEMAS: [OnceLock<Value>; COMMANDS.len()] =
             [const { OnceLock::new() }; COMMANDS.len()];
-        let (mut ignored, has_any) =
-            (Ignored::default(), arguments.as_object().is_some_and(|own| !own.is_empty()));
-        let found = COMMANDS.iter().zip(&SCHEMAS).find(|(own, _)| own.name == command.name);
+        let mut ignored = Ignored::default();
+        let has_any = arguments.as_object().is_some_and(|fields| !fields.is_empty());
+        let found = COMMANDS.iter().zip(&SCHEMAS).find(|(row, _)| row.name == command.name);
         if let Some((_, schema)) = found.filter(|_| has_any) {
             let schema = schema.get_or_init(|| command.input_schema().into());
             ignored.visit(arguments, schema, &mut Vec::new());
@@ -80,7 +80,9 @@ impl Ignored {
     fn visit<'a>(&mut self, value: &'a Value, schema: &Value, path: &mut Vec<&'a str>) {
         match (value, schema["properties"].as_object()) {
             (Value::Array(items), _) => {
-                items.iter().for_each(|item| self.visit(item, &schema["items"], path));
+                for item in items.iter() {
+                    self.visit(item, &schema["items"], path);
+                }
             }
             (Value::Object(fields), Some(known)) => {
                 for (key, field) in fields.iter().filter(|(_, field)| !field.is_null()) {

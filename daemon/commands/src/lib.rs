@@ -2,23 +2,27 @@
 //!
 //! Each is also a plain function. Its parameters are all read from the one object of arguments.
 
+pub mod analysis;
 mod arguments;
 pub mod catalog;
 pub mod diff;
 pub mod library;
 pub mod listings;
+pub mod loops;
 mod pictures;
 pub mod plots;
 pub mod query;
 pub mod reference;
 mod schema;
 pub mod stella;
+pub mod stepping;
 mod table;
+pub mod verification;
 
 pub use table::COMMANDS;
 
 use arguments::{Ignored, did_you_mean};
-use schemars::{JsonSchema, Schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stockflow_api::{Error, ErrorCode, contained};
@@ -30,7 +34,8 @@ pub struct Command {
     pub effect: Effect,
     doc: &'static str,
     inputs: fn() -> Vec<Schema>,
-    output: fn() -> Schema,
+    /// The schema of its result, with named types kept as the generator is set to keep them.
+    pub output: fn(&mut SchemaGenerator) -> Schema,
     run: fn(&Session, &Value) -> Result<Reply, Error>,
 }
 
@@ -115,11 +120,7 @@ impl<T: Serialize + JsonSchema> Output for Edited<T> {
 pub fn call(session: &Session, name: &str, arguments: Value) -> Result<Reply, Error> {
     session.control.check()?;
     let command = find(name)?;
-    // The command line makes up a person's arguments itsession.
-    let Ignored(ignored) = match session.is_personal {
-        true => Default::default(),
-        false => Ignored::find(command, &arguments),
-    };
+    let Ignored(ignored) = Ignored::find(command, &arguments);
     let mut reply = contained(|| (command.run)(session, &arguments)).map_err(|mut error| {
         error.hint.extend(ignored.values().map(|note| format!(" {note}")));
         error

@@ -27,14 +27,14 @@ pub fn resources(session: &Session) -> Vec<Resource> {
         media_type,
     };
     let ids: Vec<String> = session
-        .in_workspace(None, |own| Ok(own.models.keys().cloned().collect()))
+        .in_workspace(None, |workspace| Ok(workspace.models.keys().cloned().collect()))
         .unwrap_or_default();
     let pages = reference::PAGES
         .iter()
         .map(|(name, _)| resource("reference", name, format!("Reference: {name}"), MARKDOWN));
     let templates = template_store::all(&session.templates, |_| true)
         .into_iter()
-        .map(|own| resource("templates", &own.name, own.about.title, XML));
+        .map(|template| resource("templates", &template.name, template.about.title, XML));
     pages
         .chain(templates)
         .chain(ids.iter().map(|id| resource("models", id, format!("Model {id}"), XML)))
@@ -66,7 +66,7 @@ pub fn resource(session: &Session, uri: &str) -> Result<(String, &'static str), 
     match parts.iter().map(|part| &**part).collect::<Vec<_>>()[..] {
         ["reference", name] => reference::PAGES
             .iter()
-            .find(|(own, _)| *own == name)
+            .find(|(page, _)| *page == name)
             .map(|(_, page)| (page(), MARKDOWN))
             .ok_or_else(unknown),
         ["templates", name] => {

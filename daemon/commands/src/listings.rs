@@ -36,12 +36,12 @@ pub fn get_equations(
     target: Target,
     LineRange { offset, limit }: LineRange,
 ) -> Result<Equations, Error> {
-    records::read(session, &target, |id, reader| {
-        let text = listings::equations(reader.db, &session.service.root(), reader.root)?;
-        let mut page = reader.page(stockflow_api::paging::Paging {
+    records::read(session, &target, |id, records| {
+        let text = listings::equations(records.db, &session.service.root(), records.root)?;
+        let mut page = records.page(stockflow_api::paging::Paging {
             offset,
             limit: limit
-                .or((reader.flat.variables.len() > stockflow_api::paging::PAGE).then_some(1000)),
+                .or((records.flat.variables.len() > stockflow_api::paging::PAGE).then_some(1000)),
         });
         Ok(Equations {
             model_id: id.into(),

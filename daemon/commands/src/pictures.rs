@@ -4,7 +4,7 @@ use base64::Engine;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stockflow_api::Error;
-use stockflow_api::pictures::{encode, file_name, png};
+use stockflow_api::pictures::{file_name, png, write};
 use stockflow_diagram::{Picture, Theme};
 use stockflow_workspace::{Session, Target};
 
@@ -31,6 +31,17 @@ pub struct Delivered {
 }
 
 impl Delivered {
+    pub(crate) fn new(
+        filepath: Option<String>,
+        image: Option<&Picture>,
+    ) -> Result<Delivered, Error> {
+        let bytes = image.map(|picture| png(picture, REPLY_SIDE)).transpose()?;
+        Ok(Delivered {
+            filepath,
+            png_base64: bytes.map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes)),
+        })
+    }
+
     /// A sentence to end a summary with, if a file was written.
     pub fn note(&self) -> String {
         self.filepath.as_ref().map_or(String::new(), |path| format!(" Saved {path}."))
@@ -46,12 +57,7 @@ pub(crate) fn deliver(
     let filepath = to.filepath.as_deref().map(file_name).transpose()?;
     let picture = draw(to.theme.unwrap_or_default());
     if let Some(path) = &filepath {
-        session.write_output(target, path, to.overwrite, |file| {
-            let bytes = encode(&picture, path.as_ref())?;
-            file.write_all(&bytes).map_err(|error| Error::writing(path.as_ref(), &error))
-        })?;
+        write(&session.files(target), &picture, path.as_ref(), to.overwrite == Some(true))?;
     }
-    let image = (to.image == Some(true)).then(|| png(&picture, REPLY_SIDE)).transpose()?;
-    let png_base64 = image.map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes));
-    Ok(Delivered { filepath, png_base64 })
+    Delivered::new(filepath, Some(&picture).filter(|_| to.image == Some(true)))
 }

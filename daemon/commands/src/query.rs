@@ -102,10 +102,10 @@ pub struct Neighbour {
 
 /// Which variable of its model each problem is about.
 fn subject<'db>(
-    reader: &Records<'db>,
+    records: &Records<'db>,
     problem: &Diagnostic,
 ) -> Option<(stockflow_model::Model<'db>, Key)> {
-    Some((problem.model(reader.db, reader.root)?, Key::new(problem.subject.as_ref()?)))
+    Some((problem.model(records.db, records.root)?, Key::new(problem.subject.as_ref()?)))
 }
 
 fn is_like(key: &str, pattern: &str) -> bool {
@@ -118,20 +118,21 @@ fn is_like(key: &str, pattern: &str) -> bool {
 }
 
 impl Query {
-    fn matches(&self, reader: &Records<'_>) -> Result<Vec<VariableId>, Error> {
-        let (db, flat, assembly) = (reader.db, &reader.flat, reader.flat.assembly);
-        let read = self.reads.as_ref().map(|name| reader.find(name)).transpose()?;
+    fn matches(&self, records: &Records<'_>) -> Result<Vec<VariableId>, Error> {
+        let db = records.db;
+        let flat = &records.flat;
+        let assembly = records.flat.assembly;
+        let read = self.reads.as_ref().map(|name| records.find(name)).transpose()?;
         let troubled: FxHashSet<_> = self
             .has_problems
             .iter()
-            .flat_map(|_| diagnostics(db, reader.root))
-            .filter_map(|problem| subject(reader, problem))
+            .flat_map(|_| diagnostics(db, records.root))
+            .filter_map(|problem| subject(records, problem))
             .collect();
         let groups = self.module.iter().flat_map(|name| {
-            let groups = assembly
-                .instances
-                .iter()
-                .flat_map(|own| own.model.groups(db).iter().map(|group| (own.model, group)));
+            let groups = assembly.instances.iter().flat_map(|instance| {
+                instance.model.groups(db).iter().map(|group| (instance.model, group))
+            });
             groups.filter(|(_, group)| Key::new(&group.name) == Key::new(name))
         });
         let members: FxHashSet<_> = groups
@@ -140,10 +141,10 @@ impl Query {
             })
             .collect();
         let is_submodel = |name: &String| {
-            assembly.instances.iter().any(|own| {
-                [&*own.name, own.prefix.trim_end_matches('.')]
+            assembly.instances.iter().any(|instance| {
+                [&*instance.name, instance.prefix.trim_end_matches('.')]
                     .iter()
-                    .any(|own| Key::new(own) == Key::new(name))
+                    .any(|spelling| Key::new(spelling) == Key::new(name))
             })
         };
         let unknown = [
@@ -162,47 +163,53 @@ impl Query {
                 "`inspect_model` lists them.",
             ));
         }
-        let is = |wanted: &Option<String>, own: &str| {
-            wanted.as_ref().is_none_or(|wanted| Key::new(wanted) == Key::new(own))
+        let is = |wanted: &Option<String>, actual: &str| {
+            wanted.as_ref().is_none_or(|wanted| Key::new(wanted) == Key::new(actual))
         };
         let passes = |&id: &VariableId| {
-            let (own, instance) = (flat.definition(id), assembly.instance_of(id));
+            let definition = flat.definition(id);
+            let instance = assembly.instance_of(id);
             let is_sort = |sort| match sort {
-                Sort::Stock => own.kind == Kind::Stock,
-                Sort::Flow => own.kind == Kind::Flow,
-                Sort::Aux => matches!(own.kind, Kind::Aux | Kind::Table),
-                Sort::Table => own.has_table(),
+                Sort::Stock => definition.kind == Kind::Stock,
+                Sort::Flow => definition.kind == Kind::Flow,
+                Sort::Aux => matches!(definition.kind, Kind::Aux | Kind::Table),
+                Sort::Table => definition.has_table(),
                 Sort::Constant => {
                     let formulas = flat.checked(id).field(Field::Value);
-                    own.kind == Kind::Aux
-                        && !own.has_table()
+                    definition.kind == Kind::Aux
+                        && !definition.has_table()
                         && assembly.link(id).is_none()
                         && !formulas.is_empty()
                         && formulas.iter().all(|formula| formula.expr.literal().is_some())
                 }
             };
             let has_text = |text: &String| {
-                let holds = |own: &str| Key::new(own).as_str().contains(Key::new(text).as_str());
-                own.equations.iter().any(|equation| holds(&equation.text))
-                    || holds(&reader.flat.definition(id).doc)
+                let holds =
+                    |written: &str| Key::new(written).as_str().contains(Key::new(text).as_str());
+                definition.equations.iter().any(|equation| holds(&equation.text))
+                    || holds(&definition.doc)
             };
             !instance.is_macro
                 && self.kind.is_none_or(is_sort)
                 && self.name.as_ref().is_none_or(|pattern| {
-                    is_like(own.key.as_str(), pattern)
+                    is_like(definition.key.as_str(), pattern)
                         || pattern.contains('.')
                             && is_like(Key::new(&assembly.label(id)).as_str(), pattern)
                 })
                 && (is(&self.submodel, instance.prefix.trim_end_matches('.'))
                     || is(&self.submodel, &instance.name))
-                && is(&self.units, &own.units)
+                && is(&self.units, &definition.units)
                 && (self.dimension.is_none()
-                    || own.dimensions.iter().any(|own| is(&self.dimension, &own.spelling)))
-                && (self.module.is_none() || members.contains(&(instance.model, own.key.clone())))
+                    || definition
+                        .dimensions
+                        .iter()
+                        .any(|dimension| is(&self.dimension, &dimension.spelling)))
+                && (self.module.is_none()
+                    || members.contains(&(instance.model, definition.key.clone())))
                 && self.text.as_ref().is_none_or(has_text)
                 && read.is_none_or(|read| flat.causes(id).contains(&read))
                 && self.has_problems.is_none_or(|wanted| {
-                    wanted == troubled.contains(&(instance.model, own.key.clone()))
+                    wanted == troubled.contains(&(instance.model, definition.key.clone()))
                 })
         };
         Ok(flat.ids().filter(passes).collect())
@@ -214,15 +221,16 @@ impl Query {
         found: Vec<(&Records<'_>, Option<&str>, VariableId)>,
         paging: Paging,
     ) -> Matches {
-        let (count, select) = (found.len(), self.select.unwrap_or(Projection::Names));
+        let count = found.len();
+        let select = self.select.unwrap_or(Projection::Names);
         let mut page = Page::new(paging, count);
         let shown: Vec<_> =
             page.take(if select == Projection::Count { Vec::new() } else { found }).collect();
-        let name = |&(reader, file, id): &(&Records<'_>, Option<&str>, _)| {
-            file.map_or(String::new(), |file| format!("{file}: ")) + &reader.key(id)
+        let name = |&(records, file, id): &(&Records<'_>, Option<&str>, _)| {
+            file.map_or(String::new(), |file| format!("{file}: ")) + &records.key(id)
         };
-        let full = |&(reader, file, id): &(&Records<'_>, Option<&str>, _)| Match {
-            variable: reader.variable(id),
+        let full = |&(records, file, id): &(&Records<'_>, Option<&str>, _)| Match {
+            variable: records.variable(id),
             file: file.map(str::to_owned),
         };
         Matches {
@@ -242,21 +250,19 @@ pub fn query(
     paging: Paging,
 ) -> Result<Matches, Error> {
     if query.all_files != Some(true) {
-        return records::read(session, &target, |id, reader| {
+        return records::read(session, &target, |id, records| {
             Ok(query.answer(
                 Some(id),
-                query.matches(reader)?.into_iter().map(|id| (reader, None, id)).collect(),
+                query.matches(records)?.into_iter().map(|id| (records, None, id)).collect(),
                 paging,
             ))
         });
     }
     let index = session
         .in_workspace(target.workspace_id.as_deref(), |workspace| Ok(workspace.index.clone()))?;
-    let (index, folder) = (
-        index
-            .ok_or_else(|| Error::invalid("no folder is loaded", "Call `load_workspace` first."))?,
-        session.service.root(),
-    );
+    let index = index
+        .ok_or_else(|| Error::invalid("no folder is loaded", "Call `load_workspace` first."))?;
+    let folder = session.service.root();
     session.service.refresh();
     session.service.read(|state| {
         let files = index.files().iter().map(|path| state.db.file(path, FileKind::Model));
@@ -268,9 +274,9 @@ pub fn query(
                 root.path(&state.db).strip_prefix(&folder).ok()?.to_str()?,
             ))
         };
-        let readers: Vec<_> = roots.filter_map(named).collect();
-        let found = readers.iter().flat_map(|(reader, name)| {
-            query.matches(reader).into_iter().flatten().map(move |id| (reader, Some(*name), id))
+        let models: Vec<_> = roots.filter_map(named).collect();
+        let found = models.iter().flat_map(|(records, name)| {
+            query.matches(records).into_iter().flatten().map(move |id| (records, Some(*name), id))
         });
         Ok(query.answer(None, found.collect(), paging))
     })
@@ -282,8 +288,9 @@ fn follow(
     start: VariableId,
     depth: usize,
 ) -> Vec<(VariableId, usize, VariableId)> {
-    let (mut found, mut seen, mut next) =
-        (vec![(start, 0, start)], FxHashSet::from_iter([start]), 0);
+    let mut found = vec![(start, 0, start)];
+    let mut seen = FxHashSet::from_iter([start]);
+    let mut next = 0;
     while let Some(&(id, level, _)) = found.get(next).filter(|&&(_, level, _)| level < depth) {
         found.extend(
             edges[id as usize]
@@ -302,37 +309,39 @@ pub fn explain_variable(
     input: Explain,
     paging: Paging,
 ) -> Result<Explanation, Error> {
-    records::read(session, &target, |model_id, reader| {
-        let (id, flat, mut page) = (reader.find(&input.name)?, &reader.flat, reader.page(paging));
+    records::read(session, &target, |model_id, records| {
+        let id = records.find(&input.name)?;
+        let flat = &records.flat;
+        let mut page = records.page(paging);
         let causes: Vec<Vec<VariableId>> = flat.ids().map(|id| flat.causes(id)).collect();
         let mut uses = vec![Vec::new(); causes.len()];
         flat.ids().for_each(|id| {
             causes[id as usize].iter().for_each(|&cause| uses[cause as usize].push(id))
         });
         let neighbour = |(id, depth, via)| Neighbour {
-            name: reader.key(id),
+            name: records.key(id),
             depth,
-            via: reader.key(via),
-            definition: reader.variable(id).to_string(),
+            via: records.key(via),
+            definition: records.variable(id).to_string(),
         };
         let [causes, uses] = [causes, uses].map(|edges| {
             page.take(follow(&edges, id, input.depth.unwrap_or(1))).map(neighbour).collect()
         });
-        let own = (flat.assembly.instance_of(id).model, flat.definition(id).key.clone());
+        let explained = (flat.assembly.instance_of(id).model, flat.definition(id).key.clone());
         let is_own = |problem: &&Diagnostic| {
             problem.subject.as_ref() == Some(&flat.definition(id).name)
-                && subject(reader, problem).as_ref() == Some(&own)
+                && subject(records, problem).as_ref() == Some(&explained)
         };
         let issues = Problem::with_fixes(
-            reader.db,
+            records.db,
             &session.service.root(),
-            reader.root,
-            diagnostics(reader.db, reader.root).iter().filter(is_own),
+            records.root,
+            diagnostics(records.db, records.root).iter().filter(is_own),
         );
         Ok(Explanation {
             model_id: model_id.into(),
-            variable: reader.variable(id),
-            inferred_units: inferred_units(reader.db, reader.root, id),
+            variable: records.variable(id),
+            inferred_units: inferred_units(records.db, records.root, id),
             causes,
             uses,
             issues,
@@ -343,10 +352,8 @@ pub fn explain_variable(
 
 impl Output for Matches {
     fn summary(&self) -> String {
-        let (names, full) = (
-            lines(self.names.iter().flatten()),
-            lines(self.variables.iter().flatten().map(|own| &own.variable)),
-        );
+        let names = lines(self.names.iter().flatten());
+        let full = lines(self.variables.iter().flatten().map(|found| &found.variable));
         format!("Variables found: {}.{names}{full}{}", self.count, self.page.note())
     }
 }
@@ -354,7 +361,9 @@ impl Output for Matches {
 impl Output for Explanation {
     fn summary(&self) -> String {
         let list = |all: &[Neighbour]| {
-            lines(all.iter().map(|own| format!("{} {}", own.depth, own.definition)))
+            lines(
+                all.iter().map(|neighbour| format!("{} {}", neighbour.depth, neighbour.definition)),
+            )
         };
         let units =
             lines(self.inferred_units.iter().map(|units| format!("Inferred units: {units}")));

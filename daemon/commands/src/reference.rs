@@ -88,7 +88,8 @@ fn describe(builtin: &Builtin) -> String {
 
 fn diagnostics_page() -> String {
     let section = |code: &Code| {
-        let (name, severity) = (code.as_str(), code.severity().as_str());
+        let name = code.as_str();
+        let severity = code.severity().as_str();
         format!(
             "\n## `{name}` ({severity})\n\n{} {}\n\n```{}\n{}\n```\n",
             code.explanation(),
@@ -110,13 +111,14 @@ fn commands_page() -> String {
         Each command whose result has `introduced` takes `dry_run`.\n"
     );
     for command in COMMANDS {
-        let (description, schema) = (command.description(), command.input_schema());
+        let description = command.description();
+        let schema = command.input_schema();
         page += &format!("\n## `{}`\n\n{description}\n", command.name);
         let is_required = |name: &str| {
             schema
                 .get("required")
                 .and_then(Value::as_array)
-                .is_some_and(|all| all.iter().any(|own| own == name))
+                .is_some_and(|all| all.iter().any(|required| required == name))
         };
         let is_own = |(name, _): &(&String, &Value)| {
             is_required(name) || !matches!(name.as_str(), "model_id" | "workspace_id" | "dry_run")

@@ -14,28 +14,25 @@ pub(super) fn input<T: JsonSchema>() -> Schema {
     settings().into_generator().into_root_schema_for::<T>()
 }
 
-pub(super) fn output<T: JsonSchema>() -> Schema {
-    settings().for_serialize().into_generator().into_root_schema_for::<T>()
-}
-
 impl Command {
     pub fn description(&self) -> &'static str {
         self.doc.trim()
     }
 
     pub fn input_schema(&self) -> Map<String, Value> {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
+        let mut properties = Map::new();
+        let mut required = Vec::new();
         // What is particular to the command comes before what all have.
         let mut parts = (self.inputs)();
         parts.sort_by_key(|part| {
-            part.get("properties").is_some_and(|own| own.get("workspace_id").is_some())
+            part.get("properties").is_some_and(|fields| fields.get("workspace_id").is_some())
         });
         for mut part in parts {
-            if let Some(Value::Object(own)) = part.remove("properties") {
-                properties.extend(own);
+            if let Some(Value::Object(fields)) = part.remove("properties") {
+                properties.extend(fields);
             }
-            if let Some(Value::Array(own)) = part.remove("required") {
-                required.extend(own);
+            if let Some(Value::Array(names)) = part.remove("required") {
+                required.extend(names);
             }
         }
         properties.values_mut().for_each(tidy);
@@ -48,9 +45,9 @@ impl Command {
     }
 
     pub fn output_schema(&self) -> Map<String, Value> {
-        let mut schema = std::mem::take((self.output)().ensure_object());
-        schema.shift_remove("title");
-        schema
+        std::mem::take(
+            (self.output)(&mut settings().for_serialize().into_generator()).ensure_object(),
+        )
     }
 
     /// For a language model's context: items of a batch lose the descriptions that the commands for single items have.

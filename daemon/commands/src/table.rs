@@ -3,7 +3,10 @@
 use crate::arguments::parse;
 use crate::pictures::Destination;
 use crate::stella::*;
-use crate::{Command, Effect, InWorkspace, catalog, diff, listings, plots, query, reply, schema};
+use crate::{
+    Command, Effect, InWorkspace, analysis, catalog, diff, listings, loops, plots, query, reply,
+    schema, stepping, verification,
+};
 use stockflow_api::diagrams::{Focus, Move, Place};
 use stockflow_api::paging::Paging;
 use stockflow_api::run::RunSettings;
@@ -17,7 +20,7 @@ macro_rules! commands {
             effect: Effect::$effect,
             doc: concat!($($doc),+),
             inputs: || vec![$(schema::input::<$input>()),*],
-            output: schema::output::<$output>,
+            output: <$output as schemars::JsonSchema>::json_schema,
             run: |session, arguments| {
                 let output: $output = $module::$function(session, $(parse::<$input>(arguments)?),*)?;
                 reply(&output)
@@ -149,17 +152,17 @@ commands! {
     plots::plot_results(Target, RunSettings, plots::Subject, Destination) -> plots::Plotted, Idempotent;
 
     /// Runs named sets of overrides beside a baseline, and can rank them.
-    analysis::compare_scenarios(Target, analysis::scenarios::Compare, analysis::Outputs) -> analysis::scenarios::Compared, Idempotent;
+    scenarios::compare_scenarios(Target, scenarios::Compare, analysis::Outputs) -> scenarios::Compared, Idempotent;
     /// Varies parameters one at a time (oat), on a grid, by sampling or from a table, and measures outputs.
-    analysis::sensitivity_analysis(Target, analysis::sensitivity::Sweep, analysis::Basis, analysis::Outputs) -> analysis::sensitivity::Sensitivity, Idempotent;
+    sensitivity::sensitivity_analysis(Target, sensitivity::Sweep, analysis::Basis, analysis::Outputs) -> sensitivity::Sensitivity, Idempotent;
     /// Fits constants and stocks' initial values to observations. The model is not changed.
-    analysis::calibrate(Target, analysis::calibration::Calibrate, analysis::Basis, analysis::Outputs) -> analysis::calibration::Calibrated, Idempotent;
+    calibration::calibrate(Target, calibration::Calibrate, analysis::Basis, analysis::Outputs) -> calibration::Calibrated, Idempotent;
     /// Finds feedback loops, their polarity, and which dominates when (Loops That Matter).
-    analysis::analyze_loops(Target, analysis::loops::Which, analysis::Basis, analysis::Outputs) -> analysis::loops::Loops, Idempotent;
+    loops::analyze_loops(Target, loops::Which, analysis::Basis, analysis::Outputs) -> loops::Loops, Idempotent;
     /// Tests assertions, that nothing is NaN, and that results hold when DT is halved.
-    analysis::verify(Target, analysis::verification::Checks, analysis::Basis) -> analysis::verification::Verified, ReadOnly;
+    verification::verify(Target, verification::Checks, analysis::Basis) -> verification::Verified, ReadOnly;
     /// Runs a model step by step. After `start`, `overrides` change constants from the current time on.
-    analysis::step_run(Target, analysis::stepping::Step, analysis::Basis) -> analysis::stepping::Position, Additive;
+    stepping::step_run(Target, stepping::Step, analysis::Basis) -> stepping::Position, Additive;
 
     /// Lists the models to start from.
     templates::list_templates(templates::Filter) -> templates::Templates, ReadOnly;

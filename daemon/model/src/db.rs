@@ -2,8 +2,8 @@
 
 pub(crate) use crate::Content;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-use salsa::Setter;
+use rustc_hash::{FxHashMap, FxHashSet};
+use salsa::{Durability, Setter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -79,6 +79,8 @@ pub trait Db: salsa::Database {
 pub struct Database {
     storage: salsa::Storage<Self>,
     files: Scanner,
+    /// That of what is read from disk. A file that is opened or held here loses it.
+    disk_durability: Durability,
 }
 
 /// Looks at the files that a database has read. It is no snapshot, so it holds up no write.
@@ -124,19 +126,23 @@ impl Db for Database {
     }
 
     fn file(&self, path: &Path, kind: FileKind) -> File {
-        let mut known = self.files.known.lock();
-        let entry = known.files.entry((path.to_owned(), kind)).or_insert_with(|| {
-            let source = Source::Disk(self.files.system.stamp(path));
-            (File::new(self, path.to_owned(), self.files.read(path, kind)), source)
-        });
-        entry.0
+        let key = (path.to_owned(), kind);
+        if let Some(&(file, _)) = self.files.known.lock().files.get(&key) {
+            return file;
+        }
+        // Other queries need the lock, so the file is read and parsed without it.
+        let source = Source::Disk(self.files.system.stamp(path));
+        let builder = File::builder(path.to_owned(), self.files.read(path, kind));
+        let new = || (builder.durability(self.disk_durability).new(self), source);
+        self.files.known.lock().files.entry(key).or_insert_with(new).0
     }
 
     fn folder(&self, path: &Path) -> Folder {
         let mut known = self.files.known.lock();
         let entry = known.folders.entry(path.to_owned()).or_insert_with(|| {
             let stamp = self.files.system.stamp(path);
-            (Folder::new(self, self.files.system.list(path)), stamp)
+            let builder = Folder::builder(self.files.system.list(path));
+            (builder.durability(self.disk_durability).new(self), stamp)
         });
         entry.0
     }
@@ -147,7 +153,13 @@ impl Database {
         Database {
             storage: salsa::Storage::new(None),
             files: Scanner { system, known: Arc::default() },
+            disk_durability: Durability::LOW,
         }
+    }
+
+    /// For whole folders, of which few files are edited. An edit then revisits no query about the others.
+    pub fn for_folders(system: Arc<dyn FileSystem>) -> Database {
+        Database { disk_durability: Durability::HIGH, ..Database::new(system) }
     }
 
     /// Reports each of salsa's events, which shows what an edit recomputes.
@@ -192,10 +204,14 @@ impl Database {
     /// Puts an editor's text in place of what is on disk, and holds it.
     pub fn open(&mut self, path: &Path, text: String) -> File {
         let file = self.file(path, FileKind::Model);
-        if file.document(self).is_none() || file.text(self) != text {
-            let content = Content::from_text(path, text).encoded_like(file.content(self));
-            file.set_content(self).to(content);
-        }
+        let content = file.content(self);
+        let content = if matches!(content, Content::Unreadable(_)) || content.text() != text {
+            Content::from_text(path, text).encoded_like(content)
+        } else {
+            content.clone()
+        };
+        // Lowering the durability checks the file again, which is better done now than at the first keystroke.
+        file.set_content(self).with_durability(Durability::LOW).to(content);
         self.hold(file);
         file
     }
@@ -235,7 +251,7 @@ impl Database {
             (self.private_file(path, Content::Unreadable(ReadError::Missing)), Source::Disk(None))
         };
         let file = self.files.known.lock().files.entry(key.clone()).or_insert_with(unread).0;
-        file.set_content(self).to(content);
+        file.set_content(self).with_durability(Durability::LOW).to(content);
         self.files.known.lock().files.insert(key, (file, Source::Held(stamp)));
         file
     }
@@ -310,6 +326,12 @@ impl Scan {
 }
 
 impl Scanner {
+    /// It rises whenever a file or a folder is first read.
+    pub fn count(&self) -> usize {
+        let known = self.known.lock();
+        known.files.len() + known.folders.len()
+    }
+
     pub fn scan(&self) -> Scan {
         // Queries need the lock, so the disk is looked at without it.
         let known = self.known.lock().clone();
@@ -331,14 +353,10 @@ impl Scanner {
     }
 
     /// The folders whose changes could matter to what has been read so far.
-    pub fn folders_in_use(&self) -> Vec<PathBuf> {
-        let known = self.known.lock();
+    pub fn folders_in_use(&self) -> FxHashSet<PathBuf> {
+        let known = self.known.lock().clone();
         let parents = known.files.keys().filter_map(|(path, _)| path.parent());
-        let folders = known.folders.keys().map(PathBuf::as_path);
-        let mut all: Vec<PathBuf> = parents.chain(folders).map(Path::to_owned).collect();
-        all.sort();
-        all.dedup();
-        all
+        parents.map(Path::to_owned).chain(known.folders.into_keys()).collect()
     }
 
     fn read(&self, path: &Path, kind: FileKind) -> Content {

@@ -15,6 +15,6 @@ mod workspace;
 pub use editing::Edited;
 pub use editor::{Editor, Location, SavedView, Snapshot, TextChange, UnsavedModel};
 pub use service::{Service, State};
-pub use session::{DEFAULT_WORKSPACE, Editing, Session, Target, template_folder};
+pub use session::{DEFAULT_WORKSPACE, Editing, Session, SessionFiles, Target, template_folder};
 pub use stockflow_ide::features;
 pub use workspace::{Loaded, Workspace, model_not_found};

@@ -39,7 +39,7 @@ impl Service {
 
     pub fn on(disk: Arc<Disk>) -> Arc<Service> {
         let state = State {
-            db: Database::new(disk.clone()),
+            db: Database::for_folders(disk.clone()),
             open: BTreeMap::new(),
             unsaved: BTreeMap::new(),
             live_models: 0,

@@ -5,10 +5,11 @@ use crate::{Loaded, Service};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use stockflow_api::save::{SaveOptions, Saved};
-use stockflow_api::{Control, Error, Model};
+use stockflow_api::{Control, Error, Files, Fill, Model};
 use stockflow_model::FileSystem;
 
 pub const DEFAULT_WORKSPACE: &str = "legacy";
@@ -68,25 +69,12 @@ pub struct Session {
     pub templates: PathBuf,
     workspace: Arc<Mutex<Workspace>>,
     pub control: Control,
-    /// A person types its paths, so they may lead anywhere.
-    pub is_personal: bool,
 }
 
 impl Session {
     pub fn new(service: Arc<Service>) -> Session {
         let workspace = Arc::new(Mutex::new(Workspace::new(&service)));
-        Session {
-            service,
-            templates: template_folder(),
-            workspace,
-            control: Control::default(),
-            is_personal: false,
-        }
-    }
-
-    /// For the command line, where paths start at the working directory and results replace earlier ones.
-    pub fn personal(service: Arc<Service>) -> Session {
-        Session { is_personal: true, ..Session::new(service) }
+        Session { service, templates: template_folder(), workspace, control: Control::default() }
     }
 
     /// Another client's, with the same environment.
@@ -184,74 +172,9 @@ impl Session {
         })
     }
 
-    /// The absolute form of a command's path.
-    pub fn locate(&self, given: &Path) -> Result<PathBuf, Error> {
-        if self.is_personal {
-            Ok(self.service.admit(given))
-        } else {
-            self.service.disk.confine(given)
-        }
-    }
-
-    pub fn make_folder(&self, given: &Path) -> Result<(), Error> {
-        self.service.disk.make_folder(&self.locate(given)?)
-    }
-
-    /// Reads data for an analysis.
-    pub fn read_input(&self, target: &Target, given: &Path) -> Result<Vec<u8>, Error> {
-        let (path, disk) = (self.locate(given)?, &self.service.disk);
-        // A person's path is out of reach only if its folder is not there.
-        let read = if disk.reaches(&path) {
-            disk.read(&path)
-        } else {
-            Err(stockflow_model::ReadError::Missing)
-        };
-        let bytes = read.map_err(|error| Error::reading(given, &error))?;
-        self.in_workspace(target.workspace_id.as_deref(), |own| Ok(own.inputs.insert(path)))?;
-        Ok(bytes)
-    }
-
-    /// Where results may be written.
-    pub fn output_path(
-        &self,
-        target: &Target,
-        given: &str,
-        overwrite: Option<bool>,
-    ) -> Result<PathBuf, Error> {
-        let (path, disk) = (self.locate(given.as_ref())?, &self.service.disk);
-        if !disk.reaches(&path) {
-            return Err(Error::writing(given.as_ref(), &std::io::ErrorKind::NotFound.into()));
-        }
-        disk.folder_of(&path)?;
-        self.in_workspace(target.workspace_id.as_deref(), |own| {
-            let is_model = own.models.values().any(|model| model.model.uses(&path));
-            if !self.is_personal && overwrite != Some(true) {
-                stockflow_api::require_replaceable(disk, &path, own.outputs.get(&path))
-            } else if self.is_personal && (is_model || own.inputs.contains(&path)) {
-                Err(Error::file_exists(
-                    format!("`{given}` is part of the model or its data"),
-                    "Choose another file for the results.",
-                ))
-            } else {
-                Ok(())
-            }
-        })?;
-        Ok(path)
-    }
-
-    /// Writes results or a picture, whole or not at all.
-    pub fn write_output<T>(
-        &self,
-        target: &Target,
-        given: &str,
-        overwrite: Option<bool>,
-        fill: impl FnOnce(&mut dyn std::io::Write) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let (disk, workspace) = (&self.service.disk, target.workspace_id.as_deref());
-        let path = self.output_path(target, given, overwrite)?;
-        let result = disk.write(&path, fill)?;
-        let stamp = disk.stamp(&path);
-        self.in_workspace(workspace, |own| Ok(own.outputs.insert(path, stamp))).map(|_| result)
+    /// The files that a command may read and write, with a record of those in its workspace.
+    pub fn files<'a>(&'a self, target: &'a Target) -> SessionFiles<'a> {
+        SessionFiles { session: self, workspace_id: target.workspace_id.as_deref() }
     }
 
     pub fn in_workspace<T>(
@@ -263,5 +186,58 @@ impl Session {
             None | Some(DEFAULT_WORKSPACE) => work(&mut self.workspace.lock()),
             Some(id) => work(&mut self.service.workspaces.get(id)?.lock()),
         }
+    }
+}
+
+/// Its paths stay inside the root, and it replaces only the results that the workspace wrote.
+pub struct SessionFiles<'a> {
+    session: &'a Session,
+    workspace_id: Option<&'a str>,
+}
+
+impl SessionFiles<'_> {
+    /// As [`Files::write`], with what `fill` gives.
+    pub fn write_with<T>(
+        &self,
+        given: &Path,
+        overwrite: bool,
+        fill: impl FnOnce(&mut dyn Write) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let disk = &self.session.service.disk;
+        let path = self.output_path(given, overwrite)?;
+        let result = disk.write(&path, fill)?;
+        let stamp = disk.stamp(&path);
+        self.session.in_workspace(self.workspace_id, |workspace| {
+            Ok(workspace.outputs.insert(path, stamp))
+        })?;
+        Ok(result)
+    }
+}
+
+impl Files for SessionFiles<'_> {
+    fn read(&self, given: &Path) -> Result<Vec<u8>, Error> {
+        let disk = &self.session.service.disk;
+        disk.read(&disk.confine(given)?).map_err(|error| Error::reading(given, &error))
+    }
+
+    fn make_folder(&self, given: &Path) -> Result<(), Error> {
+        let disk = &self.session.service.disk;
+        disk.make_folder(&disk.confine(given)?)
+    }
+
+    fn output_path(&self, given: &Path, overwrite: bool) -> Result<PathBuf, Error> {
+        let disk = &self.session.service.disk;
+        let path = disk.confine(given)?;
+        disk.folder_of(&path)?;
+        if !overwrite {
+            self.session.in_workspace(self.workspace_id, |workspace| {
+                stockflow_api::require_replaceable(disk, &path, workspace.outputs.get(&path))
+            })?;
+        }
+        Ok(path)
+    }
+
+    fn write(&self, given: &Path, overwrite: bool, fill: Fill<'_>) -> Result<(), Error> {
+        self.write_with(given, overwrite, fill)
     }
 }

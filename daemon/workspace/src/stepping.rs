@@ -25,7 +25,7 @@ impl Runs {
 
     /// Without an id, it is a new run.
     pub fn put(&mut self, id: Option<&str>, model_id: &str, run: Stepped) -> Result<String, Error> {
-        let held: usize = self.runs.values().map(|(_, own)| own.size()).sum();
+        let held: usize = self.runs.values().map(|(_, run)| run.size()).sum();
         if id.is_none()
             && (self.runs.len() >= limits::STEPPED_RUNS
                 || held + run.size() > limits::ANALYSIS_VALUES)

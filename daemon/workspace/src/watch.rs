@@ -49,7 +49,7 @@ impl Watcher {
 
     /// Says whether it is newly watched.
     pub(crate) fn follow_folder(&mut self, folder: &Path) -> bool {
-        let made = folder.metadata().and_then(|own| own.created()).ok();
+        let made = folder.metadata().and_then(|metadata| metadata.created()).ok();
         self.watched.get(folder) != Some(&made)
             && self
                 .watcher

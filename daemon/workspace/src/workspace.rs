@@ -6,7 +6,6 @@ use crate::{Service, State};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
-use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 use stockflow_api::run::RunSettings;
@@ -21,8 +20,7 @@ pub struct Workspace {
     pub saved: Seen,
     /// Results and pictures. They never replace a model unasked.
     pub outputs: Seen,
-    /// The data that analyses have read.
-    pub inputs: rustc_hash::FxHashSet<PathBuf>,
+
     pub stepped: crate::stepping::Runs,
     pub index: Option<Index>,
 }
@@ -61,7 +59,7 @@ impl Workspace {
             current: None,
             saved: Seen::default(),
             outputs: Seen::default(),
-            inputs: Default::default(),
+
             stepped: Default::default(),
             index: None,
         }
@@ -115,7 +113,9 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        self.models.values().for_each(|model| self.release(model));
+        for model in self.models.values() {
+            self.release(model);
+        }
     }
 }
 
@@ -151,18 +151,16 @@ impl Registry {
     fn expire(&mut self) {
         let now = Instant::now();
         let expired = self.live.iter().filter(|(_, (_, end))| end.is_some_and(|end| end <= now));
-        expired
-            .map(|(id, _)| id.clone())
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|id| self.end(id, ErrorCode::WorkspaceExpired));
+        for id in expired.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+            self.end(id, ErrorCode::WorkspaceExpired);
+        }
     }
 }
 
 impl Workspaces {
     pub fn create(&self, workspace: Workspace, end: Option<Instant>) -> String {
-        let (id, mut registry) =
-            (format!("workspace_{}", uuid::Uuid::new_v4().simple()), self.0.lock());
+        let id = format!("workspace_{}", uuid::Uuid::new_v4().simple());
+        let mut registry = self.0.lock();
         registry.expire();
         registry.live.insert(id.clone(), (Arc::new(Mutex::new(workspace)), end));
         id
@@ -175,7 +173,7 @@ impl Workspaces {
             let code = registry
                 .ended
                 .iter()
-                .find(|(own, _)| own == id)
+                .find(|(ended, _)| ended == id)
                 .map_or(ErrorCode::WorkspaceNotFound, |&(_, code)| code);
             let fate = code.as_str().trim_start_matches("workspace_").replace('_', " ");
             let hint = "Leave out `workspace_id`, or get a new one from `create_workspace`.";

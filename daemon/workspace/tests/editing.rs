@@ -166,3 +166,28 @@ fn a_panic_halfway_through_an_edit_takes_it_back() {
     desk.edit(drop).unwrap();
     assert!(desk.text().ends_with("* 2 + 5\n"));
 }
+
+#[test]
+fn many_changes_at_once_give_the_text_that_they_give_in_turn() {
+    let together = Desk::new();
+    let in_turn = Desk::new();
+    let mut random = fastrand::Rng::with_seed(1);
+    let change = |nth: u32| {
+        // Most work back through the text, and some lie past the end of their line.
+        let line = if nth.is_multiple_of(7) { random.u32(0..4) } else { 2 - nth / 10 % 3 };
+        let start = Position { line, column: 2 * (9 - nth % 10) };
+        let end = Position { column: start.column + random.u32(0..3), ..start };
+        (start, end, ["", "x", "yz", "\n"][random.usize(0..4)])
+    };
+    let changes: Vec<_> = (0..200).map(change).collect();
+    let typed = |&(start, end, text): &(Position, Position, &str)| TextChange {
+        range: Some((start, end)),
+        text: text.into(),
+    };
+    together.editor.change(&together.path, 1, changes.iter().map(typed).collect()).unwrap();
+    for (change, version) in changes.iter().zip(1..) {
+        in_turn.editor.change(&in_turn.path, version, vec![typed(change)]).unwrap();
+    }
+    assert_ne!(together.text(), MODEL);
+    assert_eq!(together.text(), in_turn.text());
+}

@@ -1,11 +1,11 @@
 //! `stockflow calibrate`.
 
-use super::{Files, Subject, number, object, setting};
-use serde_json::{Value, json};
+use super::{Files, MODEL_ID, Subject, number, setting};
 use std::process::ExitCode;
 use std::sync::Arc;
-use stockflow_api::Error;
-use stockflow_workspace::Service;
+use stockflow_api::analysis::{FittedParameter, Fitting, Observed};
+use stockflow_api::{Disk, Error};
+use stockflow_commands::stella::calibration::Calibrated;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,7 +15,7 @@ pub struct Arguments {
     data: String,
     /// A parameter: NAME, NAME=MIN:MAX or NAME=MIN:MAX:INITIAL. Any of the numbers may be left empty
     #[arg(long, required = true, value_name = "PARAMETER", value_parser = parameter)]
-    fit: Vec<Value>,
+    fit: Vec<FittedParameter>,
     /// Multiply a target's residuals
     #[arg(long, value_name = "NAME=WEIGHT", value_parser = setting)]
     weight: Vec<(String, f64)>,
@@ -32,29 +32,33 @@ pub struct Arguments {
     files: Files,
 }
 
-fn parameter(text: &str) -> Result<Value, String> {
+fn parameter(text: &str) -> Result<FittedParameter, String> {
     let (name, numbers) = text.rsplit_once('=').unwrap_or((text, ":"));
     let optional = |text: &str| (!text.is_empty()).then(|| number(text)).transpose();
-    match numbers.split(':').map(optional).collect::<Result<Vec<_>, _>>()?[..] {
-        [min, max] => Ok(json!({ "name": name, "min": min, "max": max })),
-        [min, max, initial] => {
-            Ok(json!({ "name": name, "min": min, "max": max, "initial": initial }))
-        }
-        _ => Err("write NAME, NAME=MIN:MAX or NAME=MIN:MAX:INITIAL".into()),
-    }
+    let (min, max, initial) =
+        match numbers.split(':').map(optional).collect::<Result<Vec<_>, _>>()?[..] {
+            [min, max] => (min, max, None),
+            [min, max, initial] => (min, max, initial),
+            _ => return Err("write NAME, NAME=MIN:MAX or NAME=MIN:MAX:INITIAL".into()),
+        };
+    Ok(FittedParameter { name: name.into(), initial, min, max })
 }
 
 impl Arguments {
-    pub fn run(self, service: Arc<Service>) -> Result<ExitCode, Error> {
-        let arguments = json!({
-            "observations": { "csv_path": self.data },
-            "parameters": self.fit,
-            "weights": object(&self.weight),
-            "method": if self.evolve { "differential_evolution" } else { "least_squares" },
-            "max_nfev": self.limit,
-            "maxiter": self.limit,
-            "popsize": self.population,
-        });
-        self.subject.call_saving(service, "calibrate", arguments, "save_fit_csv", self.files)
+    pub fn run(self, disk: &Arc<Disk>) -> Result<ExitCode, Error> {
+        let method = match self.evolve {
+            true => Fitting::evolution(self.limit, self.population),
+            false => Fitting::least_squares(self.limit),
+        };
+        let fitting = Fitting {
+            observed: Observed::File(self.data),
+            parameters: self.fit,
+            weights: self.weight,
+            method,
+        };
+        self.subject.analyse(disk, self.files, |job| {
+            Calibrated::new(MODEL_ID.into(), job.calibrate(&fitting)?, false)
+        })?;
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,4 +1,4 @@
-//! The fronts of the analyses. Each turns its options into a command's arguments.
+//! The fronts of the analyses. Each turns its options into a request, and prints the reply that agents get.
 
 pub mod calibrate;
 pub mod compare;
@@ -6,13 +6,15 @@ mod progress;
 pub mod sweep;
 
 use crate::render;
-use serde_json::{Map, Value, json};
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
-use stockflow_api::Error;
-use stockflow_commands::Reply;
-use stockflow_workspace::{Service, Session};
+use stockflow_api::analysis::{Job, Measure, Metric, Saving};
+use stockflow_api::run::RunSettings;
+use stockflow_api::{Disk, Error, PersonalFiles};
+use stockflow_commands::verification::Verified;
+use stockflow_commands::{Output, loops};
 
 #[derive(clap::Args)]
 struct Subject {
@@ -29,7 +31,7 @@ struct Subject {
     json: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 struct Files {
     /// Save the results at full precision; `-` is standard output
     #[arg(long, value_name = "FILE")]
@@ -45,7 +47,7 @@ pub struct Verify {
     subject: Subject,
     /// The assertions [default: the model's name with .checks]
     #[arg(long, value_name = "FILE")]
-    checks: Option<String>,
+    checks: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -65,94 +67,76 @@ pub struct Loops {
     files: Files,
 }
 
+/// The id that the model has in replies.
+const MODEL_ID: &str = "model";
+
 impl Subject {
-    fn ask(
+    /// If the table goes to standard output, the report goes to standard error.
+    fn analyse<T: Output>(
         &self,
-        service: Arc<Service>,
-        command: &str,
-        mut arguments: Value,
-    ) -> Result<Reply, Error> {
-        let session = Session::personal(service);
-        stockflow_commands::call(
-            &session,
-            "read_model",
-            json!({ "filepath": self.model, "model_id": "model" }),
-        )?;
-        let key = if command == "compare_scenarios" { "baseline" } else { "overrides" };
-        (arguments[key], arguments["seed"]) = (object(&self.set), json!(self.seed));
-        progress::follow(|control| {
-            stockflow_commands::call(&session.under(control), command, arguments)
-        })
-    }
-
-    fn report(&self, reply: &Reply) -> String {
-        match self.json {
-            true => format!("{:#}\n", reply.value),
-            false => reply.summary.lines().map(|line| render::printable(line) + "\n").collect(),
-        }
-    }
-
-    fn call(
-        &self,
-        service: Arc<Service>,
-        command: &str,
-        arguments: Value,
-    ) -> Result<ExitCode, Error> {
-        let reply = self.ask(service, command, arguments)?;
-        render::print(&self.report(&reply));
-        Ok(if reply.value["passed"] == false { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-    }
-
-    /// `csv_key` is the command's argument for its table. If that goes to standard output, the
-    /// report goes to standard error.
-    fn call_saving(
-        &self,
-        service: Arc<Service>,
-        command: &str,
-        mut arguments: Value,
-        csv_key: &str,
+        disk: &Arc<Disk>,
         Files { csv, plot }: Files,
-    ) -> Result<ExitCode, Error> {
-        (arguments[csv_key], arguments["save_plot"]) = (json!(csv), json!(plot));
-        if csv.as_deref() != Some("-") {
-            return self.call(service, command, arguments);
-        }
+        analyse: impl FnOnce(&Job<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let given = Path::new(&self.model);
+        let model = crate::model_at(disk, given);
+        model.require_file(given)?;
+        model.require_readable()?;
         let unwritten = |error| Error::writing("-".as_ref(), &error);
-        let folder = tempfile::tempdir().map_err(unwritten)?;
-        let path = folder.path().join("results.csv");
-        arguments[csv_key] = json!(path.to_string_lossy());
-        let reply = self.ask(service, command, arguments)?;
-        let _ = std::io::stderr().write_all(self.report(&reply).as_bytes());
+        let folder =
+            (csv.as_deref() == Some("-")).then(tempfile::tempdir).transpose().map_err(unwritten)?;
+        let spool = folder.as_ref().map(|folder| folder.path().join("results.csv"));
+        let csv = spool.as_ref().map(|path| path.to_string_lossy().into_owned()).or(csv);
+        let reply = progress::follow(|control| {
+            analyse(&Job {
+                model,
+                files: &PersonalFiles::new(model),
+                control: &control,
+                settings: RunSettings {
+                    overrides: Some(self.set.iter().cloned().collect()),
+                    seed: self.seed,
+                },
+                saving: Saving { csv, plot, ..Saving::default() },
+            })
+        })?;
+        let report: String = match self.json {
+            true => format!("{:#}\n", serde_json::json!(reply)),
+            false => reply.summary().lines().map(|line| render::printable(line) + "\n").collect(),
+        };
+        let Some(spool) = spool else {
+            render::print(&report);
+            return Ok(reply);
+        };
+        let _ = std::io::stderr().write_all(report.as_bytes());
         // A shard has no table.
-        if let Ok(mut table) = std::fs::File::open(path) {
+        if let Ok(mut table) = std::fs::File::open(spool) {
             std::io::copy(&mut table, &mut render::Stdout).map_err(unwritten)?;
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(reply)
     }
 }
 
 impl Verify {
-    pub fn run(self, service: Arc<Service>) -> Result<ExitCode, Error> {
-        self.subject.call(service, "verify", json!({ "filepath": self.checks }))
+    pub fn run(self, disk: &Arc<Disk>) -> Result<ExitCode, Error> {
+        let verified = self.subject.analyse(disk, Files::default(), |job| {
+            Ok(Verified::new(MODEL_ID.into(), job.verify_file(self.checks.as_deref())?))
+        })?;
+        Ok(if verified.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
 impl Loops {
-    pub fn run(self, service: Arc<Service>) -> Result<ExitCode, Error> {
-        let arguments = json!({
-            "variable": self.through,
-            "limit": self.limit,
-            "offset": self.offset,
-        });
-        self.subject.call_saving(service, "analyze_loops", arguments, "save_loops_csv", self.files)
+    pub fn run(self, disk: &Arc<Disk>) -> Result<ExitCode, Error> {
+        let page =
+            loops::Which { limit: Some(self.limit), offset: self.offset, ..Default::default() };
+        self.subject.analyse(disk, self.files, |job| {
+            loops::Loops::new(MODEL_ID.into(), job.loops(self.through.as_deref())?, &page)
+        })?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 
-fn object(settings: &[(String, f64)]) -> Value {
-    Map::from_iter(settings.iter().map(|(name, value)| (name.clone(), json!(value)))).into()
-}
-
-/// A command's arguments are JSON, which has no infinity.
+/// Replies and shards are JSON, which has no infinity.
 fn setting(text: &str) -> Result<(String, f64), String> {
     let (name, value) = crate::run::setting(text)?;
     value.is_finite().then_some((name, value)).ok_or(format!("an analysis cannot set {value}"))
@@ -164,14 +148,16 @@ fn number(text: &str) -> Result<f64, String> {
 }
 
 /// `NAME`, `METRIC:NAME`, or `reach=LEVEL:NAME` for the time to a threshold.
-fn measure(text: &str) -> Result<Value, String> {
-    Ok(match text.split_once(':') {
-        Some((metric @ ("final" | "max" | "min" | "mean"), name)) => {
-            json!({ "variable": name, "metric": metric })
-        }
+fn measure(text: &str) -> Result<Measure, String> {
+    let (variable, metric, threshold) = match text.split_once(':') {
+        Some(("final", name)) => (name, Metric::Final, None),
+        Some(("max", name)) => (name, Metric::Max, None),
+        Some(("min", name)) => (name, Metric::Min, None),
+        Some(("mean", name)) => (name, Metric::Mean, None),
         Some((metric, name)) if let Some(level) = metric.strip_prefix("reach=") => {
-            json!({ "variable": name, "metric": "time_to_threshold", "threshold": number(level)? })
+            (name, Metric::TimeToThreshold, Some(number(level)?))
         }
-        _ => json!({ "variable": text }),
-    })
+        _ => (text, Metric::Final, None),
+    };
+    Ok(Measure { variable: variable.into(), metric, threshold })
 }

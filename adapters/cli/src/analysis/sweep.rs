@@ -1,14 +1,22 @@
 //! `stockflow sweep`.
 
-use super::{Files, Subject, measure, number};
-use serde_json::{Value, json};
+use super::{Files, MODEL_ID, Subject, measure, number};
+use clap::builder::PossibleValuesParser;
 use std::process::ExitCode;
 use std::sync::Arc;
-use stockflow_api::{Error, limits};
-use stockflow_workspace::Service;
+use stockflow_api::analysis::{Measure, Mode, Shards, Sweep, VariedParameter};
+use stockflow_api::{Disk, Error};
+use stockflow_commands::stella::sensitivity::Sensitivity;
 
-const MODES: [&str; 7] =
-    ["oat", "grid", "monte-carlo", "latin-hypercube", "sobol", "sobol-indices", "table"];
+const MODES: [(&str, Mode); 7] = [
+    ("oat", Mode::Oat),
+    ("grid", Mode::Grid),
+    ("monte-carlo", Mode::MonteCarlo),
+    ("latin-hypercube", Mode::LatinHypercube),
+    ("sobol", Mode::Sobol),
+    ("sobol-indices", Mode::SobolIndices),
+    ("table", Mode::Table),
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -16,15 +24,15 @@ pub struct Arguments {
     subject: Subject,
     /// A parameter and its values: `1,2,5`, `LOW:HIGH:COUNT`, `LOW:HIGH` to sample, or `normal(3,0.5)`
     #[arg(long, value_name = "NAME=VALUES", value_parser = parameter)]
-    vary: Vec<Value>,
+    vary: Vec<VariedParameter>,
     /// Take the runs from a table, with a column for each parameter
     #[arg(long, value_name = "FILE", conflicts_with_all = ["vary", "mode"])]
     runs: Option<String>,
     /// What to measure: NAME for its final value, max:NAME, min:NAME, mean:NAME or reach=LEVEL:NAME
     #[arg(long, required = true, value_name = "MEASURE", value_parser = measure)]
-    output: Vec<Value>,
+    output: Vec<Measure>,
     /// [default: oat, which is one at a time, or latin-hypercube if a parameter is to be sampled]
-    #[arg(long, value_parser = MODES)]
+    #[arg(long, value_parser = PossibleValuesParser::new(MODES.map(|(name, _)| name)))]
     mode: Option<String>,
     /// The points to draw [default: 1024]
     #[arg(long, value_name = "N")]
@@ -48,23 +56,24 @@ pub struct Arguments {
     files: Files,
 }
 
-fn parameter(text: &str) -> Result<Value, String> {
+fn parameter(text: &str) -> Result<VariedParameter, String> {
     let (name, values) = text.rsplit_once('=').ok_or("write NAME=VALUES")?;
-    Ok(match values.split(':').collect::<Vec<_>>()[..] {
-        [_] if values.contains('(') => json!({ "name": name, "distribution": values }),
-        [_] => {
-            json!({ "name": name, "values": values.split(',').map(number).collect::<Result<Vec<_>, _>>()? })
-        }
+    let mut parameter = VariedParameter { name: name.into(), ..Default::default() };
+    match values.split(':').collect::<Vec<_>>()[..] {
+        [_] if values.contains('(') => parameter.distribution = Some(values.into()),
+        [_] => parameter.values = Some(values.split(',').map(number).collect::<Result<_, _>>()?),
         [low, high] => {
-            json!({ "name": name, "distribution": format!("uniform({}, {})", number(low)?, number(high)?) })
+            parameter.distribution = Some(format!("uniform({}, {})", number(low)?, number(high)?))
         }
         [low, high, count] => {
-            let steps: usize =
-                count.trim().parse().map_err(|_| format!("`{count}` is not a count"))?;
-            json!({ "name": name, "start": number(low)?, "stop": number(high)?, "steps": steps })
+            parameter.steps =
+                Some(count.trim().parse().map_err(|_| format!("`{count}` is not a count"))?);
+            parameter.start = Some(number(low)?);
+            parameter.stop = Some(number(high)?);
         }
         _ => return Err("write LOW:HIGH or LOW:HIGH:COUNT".into()),
-    })
+    }
+    Ok(parameter)
 }
 
 fn shard(text: &str) -> Result<(usize, usize), String> {
@@ -74,29 +83,23 @@ fn shard(text: &str) -> Result<(usize, usize), String> {
 }
 
 impl Arguments {
-    pub fn run(self, service: Arc<Service>) -> Result<ExitCode, Error> {
+    pub fn run(self, disk: &Arc<Disk>) -> Result<ExitCode, Error> {
         let (index, count) = self.shard.unzip();
-        let shards = count
-            .or(self.merge)
-            .map(|count| json!({ "folder": self.shards, "count": count, "index": index }));
-        let arguments = json!({
-            "parameters": self.vary,
-            "runs_csv": self.runs,
-            "output": self.output[0],
-            "outputs": self.output[1..],
-            "mode": self.mode.map(|mode| mode.replace('-', "_")),
-            "samples": self.samples,
-            "replications": self.replications,
-            "max_runs": limits::RUNS,
-            "include_series": self.bands,
-            "shards": shards,
-        });
-        self.subject.call_saving(
-            service,
-            "sensitivity_analysis",
-            arguments,
-            "save_sweep_csv",
-            self.files,
-        )
+        let mode = MODES.iter().find(|(name, _)| self.mode.as_deref() == Some(name));
+        let sweep = Sweep {
+            parameters: self.vary,
+            runs_csv: self.runs,
+            measures: self.output,
+            mode: mode.map(|&(_, mode)| mode),
+            samples: self.samples,
+            replications: self.replications,
+            keeps_series: self.bands,
+            shards: count.or(self.merge).map(|count| Shards { folder: self.shards, count, index }),
+        };
+        self.subject.analyse(disk, self.files, |job| {
+            let planned = job.plan_sweep(&sweep)?;
+            Sensitivity::new(MODEL_ID.into(), &planned, planned.run()?)
+        })?;
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -21,10 +21,11 @@ impl Address {
         // Editors and agents give their servers different environments, so TMPDIR comes second.
         let folder =
             private_folder(Path::new("/tmp")).or_else(|_| private_folder(&std::env::temp_dir()))?;
-        let (program, mut hasher) = (std::env::current_exe()?.metadata()?, DefaultHasher::new());
+        let program = std::env::current_exe()?.metadata()?;
+        let mut hasher = DefaultHasher::new();
         // Another build gets another daemon, and so does a folder that has been made anew.
-        let own = root.metadata()?;
-        (root, own.ino(), own.created().ok(), env!("CARGO_PKG_VERSION"), program.len())
+        let metadata = root.metadata()?;
+        (root, metadata.ino(), metadata.created().ok(), env!("CARGO_PKG_VERSION"), program.len())
             .hash(&mut hasher);
         std::env::set_current_dir(folder)?;
         let name = PathBuf::from(format!("{:016x}", hasher.finish()));
@@ -36,8 +37,8 @@ fn private_folder(parent: &Path) -> io::Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
     let folder = parent.join(format!("stockflow-{user}"));
     let made = std::fs::DirBuilder::new().mode(0o700).create(&folder);
-    let own = folder.symlink_metadata().map_err(|error| made.err().unwrap_or(error))?;
-    match own.is_dir() && own.uid() == user && own.mode() & 0o077 == 0 {
+    let metadata = folder.symlink_metadata().map_err(|error| made.err().unwrap_or(error))?;
+    match metadata.is_dir() && metadata.uid() == user && metadata.mode() & 0o077 == 0 {
         true => Ok(folder),
         false => Err(io::Error::other(format!(
             "`{}` is not a folder that only you can enter",

@@ -20,8 +20,8 @@ pub(super) fn attach(root: &Path, request: &Request, first: Vec<u8>) -> Result<E
     let mut to_daemon = stream.try_clone().map_err(stopped)?;
     std::thread::spawn(move || {
         // `io::copy` would splice, and so hold the pipe's lock against the client's own writes.
-        let (mut input, mut buffer) =
-            (io::Cursor::new(first).chain(io::stdin().lock()), vec![0; 1 << 16]);
+        let mut input = io::Cursor::new(first).chain(io::stdin().lock());
+        let mut buffer = vec![0; 1 << 16];
         while let Ok(count @ 1..) = input.read(&mut buffer)
             && to_daemon.write_all(&buffer[..count]).is_ok()
         {}
@@ -53,9 +53,11 @@ fn pass_on(mut stream: UnixStream, mut output: impl Write) -> io::Result<ExitCod
 
 /// Of daemons that start at once only one gets the lock, and one that is ending answers nobody.
 fn connect(root: &Path, request: &Request) -> io::Result<UnixStream> {
-    let (program, address, start) =
-        (std::env::current_exe()?, Address::enter(root)?, Instant::now());
-    let (greeting, mut daemon) = (serde_json::to_string(request)? + "\n", None::<Child>);
+    let program = std::env::current_exe()?;
+    let address = Address::enter(root)?;
+    let start = Instant::now();
+    let greeting = serde_json::to_string(request)? + "\n";
+    let mut daemon = None::<Child>;
     let greet = || {
         let mut stream = UnixStream::connect(&address.socket)?;
         stream.write_all(greeting.as_bytes())?;
@@ -71,7 +73,7 @@ fn connect(root: &Path, request: &Request) -> io::Result<UnixStream> {
             }
             Err(_) => {}
         }
-        if daemon.as_mut().is_none_or(|own| !matches!(own.try_wait(), Ok(None))) {
+        if daemon.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None))) {
             let mut command = Command::new(&program);
             command
                 .arg("daemon")

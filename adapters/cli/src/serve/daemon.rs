@@ -27,7 +27,9 @@ type Clients = (Mutex<Option<usize>>, Condvar);
 
 /// The hidden command that clients start.
 pub fn run(service: Arc<Service>) -> Result<ExitCode, Error> {
-    Daemon::claim(service)?.into_iter().for_each(|daemon| daemon.wait(LINGER));
+    if let Some(daemon) = Daemon::claim(service)? {
+        daemon.wait(LINGER);
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -41,16 +43,14 @@ impl Daemon {
                 Err(TryLockError::Error(error)) => return Err(error),
                 // The last daemon may have removed the file since it was opened here.
                 Ok(())
-                    if address.lock.metadata().map(|own| own.ino()).ok()
+                    if address.lock.metadata().map(|metadata| metadata.ino()).ok()
                         == Some(lock.metadata()?.ino()) => {}
                 _ => return Ok(None),
             }
             // With the lock in hand, any socket there is a dead daemon's.
             let _ = std::fs::remove_file(&address.socket);
-            let (listener, clients) = (
-                UnixListener::bind(&address.socket)?,
-                Arc::new((Mutex::new(Some(0)), Condvar::new())),
-            );
+            let listener = UnixListener::bind(&address.socket)?;
+            let clients = Arc::new((Mutex::new(Some(0)), Condvar::new()));
             let counted = clients.clone();
             std::thread::spawn(move || {
                 listener
@@ -66,9 +66,9 @@ impl Daemon {
     /// Does the process's own serving, and then stays for as long as others need it.
     pub(super) fn run_beside(
         self,
-        own: impl FnOnce() -> Result<ExitCode, Error>,
+        serve: impl FnOnce() -> Result<ExitCode, Error>,
     ) -> Result<ExitCode, Error> {
-        let outcome = own();
+        let outcome = serve();
         self.wait(Duration::ZERO);
         outcome
     }
@@ -97,8 +97,8 @@ fn admit(stream: UnixStream, service: Arc<Service>, clients: Arc<Clients>) {
         if add(1) {
             let outcome =
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| serve(&stream, service)));
-            let reason = outcome.map_or("an internal error".into(), |own| {
-                own.err().map_or(String::new(), |error| error.to_string())
+            let reason = outcome.map_or("an internal error".into(), |served| {
+                served.err().map_or(String::new(), |error| error.to_string())
             });
             let _ = stream
                 .set_nonblocking(false)

@@ -44,7 +44,7 @@ fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
     };
     full.parse()
         .ok()
-        .filter(|own: &SocketAddr| own.ip().is_loopback())
+        .filter(|address: &SocketAddr| address.ip().is_loopback())
         .ok_or("give a loopback address and a port, as in 127.0.0.1:8765")
 }
 
@@ -116,8 +116,8 @@ pub fn lsp(root: Option<&Path>, sharing: &Sharing) -> Result<ExitCode, Error> {
 }
 
 fn first_message() -> io::Result<(Vec<u8>, Option<PathBuf>)> {
-    let (mut input, mut head) =
-        (io::stdin().lock().take(stockflow_api::limits::REQUEST_BYTES as u64), String::new());
+    let mut input = io::stdin().lock().take(stockflow_api::limits::REQUEST_BYTES as u64);
+    let mut head = String::new();
     while input.read_line(&mut head)? > "\r\n".len() {}
     let length = head.lines().find_map(|line| {
         line.to_ascii_lowercase().strip_prefix("content-length:")?.trim().parse().ok()
@@ -136,13 +136,14 @@ pub fn serve(
     Arguments { listen, sharing }: Arguments,
 ) -> Result<ExitCode, Error> {
     let token = || {
-        std::env::var("STOCKFLOW_TOKEN").ok().filter(|own| !own.trim().is_empty()).unwrap_or_else(
-            || {
+        std::env::var("STOCKFLOW_TOKEN")
+            .ok()
+            .filter(|token| !token.trim().is_empty())
+            .unwrap_or_else(|| {
                 let token = uuid::Uuid::new_v4().simple().to_string();
                 eprintln!("token: {token}");
                 token
-            },
-        )
+            })
     };
     let request = Request::new(
         listen.map_or(Protocol::Rpc, |address| Protocol::Http { address, token: token() }),

@@ -19,7 +19,7 @@ pub enum Mode {
     Table,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Parameter {
     pub name: String,
     pub values: Option<Vec<f64>>,

@@ -19,7 +19,6 @@ use crate::family::{Case, Family};
 use crate::{Course, Host, Measure, Source, Trace, find, sampled_rows, scenarios};
 use design::Design;
 use rayon::prelude::*;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use stockflow_compile::{Grid, Options, Run, Simulation};
 use stockflow_model::Selection;
@@ -27,7 +26,7 @@ use stockflow_model::Selection;
 /// The times at which series are kept.
 const SERIES_POINTS: usize = 101;
 
-#[derive(Debug)]
+#[derive(serde::Serialize)]
 pub struct Request {
     pub mode: Mode,
     pub parameters: Vec<Parameter>,
@@ -125,13 +124,9 @@ impl Study {
         end(index)..end(index + 1)
     }
 
-    /// Equal for studies that give the same results.
-    pub fn fingerprint(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        let model = self.plain.fingerprint();
-        (format!("{:?}", self.request), self.seed, model, env!("CARGO_PKG_VERSION"))
-            .hash(&mut hasher);
-        hasher.finish()
+    /// Equal for models that give the same results.
+    pub fn model_fingerprint(&self) -> u64 {
+        self.plain.fingerprint()
     }
 
     /// Whether a tally has the size of one for so many of this study's runs.

@@ -30,6 +30,14 @@ impl Tally {
         !self.sketches.is_empty()
     }
 
+    /// Whether its first runs have the measures of another's, but for rounding.
+    pub fn starts_like(&self, other: &Tally) -> bool {
+        self.measures.iter().zip(&other.measures).all(|(&a_bits, &b_bits)| {
+            let [a, b] = [a_bits, b_bits].map(f64::from_bits);
+            a_bits == b_bits || (a - b).abs() <= 1e-6 * a.abs().min(b.abs())
+        })
+    }
+
     pub(super) fn fail(&mut self, run: usize, why: String) {
         self.failed += 1;
         if self.failures.len() < FAILURES_TOLD {

@@ -125,6 +125,19 @@ fn originals<'a>(
     texts
 }
 
+/// Edits that touch become one, since an editor pays for each.
+fn joined(mut edits: Vec<TextEdit>) -> Vec<TextEdit> {
+    edits.dedup_by(|next, earlier| {
+        let touches = earlier.range.end() == next.range.start();
+        if touches {
+            earlier.range = earlier.range.cover(next.range);
+            earlier.text += &next.text;
+        }
+        touches
+    });
+    edits
+}
+
 impl Model {
     /// There is something to undo unless it is a dry run, or changes nothing.
     pub fn edit<T>(
@@ -162,7 +175,7 @@ impl Model {
                 let steps: Vec<_> =
                     undo.inverse.iter().filter(|(edited, _)| *edited == file).collect();
                 let edits = match steps[..] {
-                    [(_, inverse)] => TextEdit::inverse(inverse, file.text(db)),
+                    [(_, inverse)] => joined(TextEdit::inverse(inverse, file.text(db))),
                     _ => stockflow_ide::line_edits(&base, file.text(db)),
                 };
                 let path = file.path(db).to_owned();

@@ -75,14 +75,17 @@ impl<T> EditReport<T> {
         result: T,
         is_dry: bool,
     ) -> EditReport<T> {
-        let (db, root) = (transaction.db(), transaction.root);
+        let db = transaction.db();
+        let root = transaction.root;
         let after = diagnostics(db, root);
         let mut lists = [before, after].map(|list| list.iter().collect());
         cancel(&mut lists, |problem| (problem.code, &problem.path, &problem.message));
         if transaction.is_rename {
             cancel(&mut lists, |problem| problem.code);
         }
-        lists.iter_mut().for_each(|list| list.sort_by_key(|problem| problem.severity));
+        for list in &mut lists {
+            list.sort_by_key(|problem| problem.severity);
+        }
         let unlisted = lists.iter().map(|list| list.len().saturating_sub(PAGE)).sum();
         let [fixed, introduced] = lists.map(|list| list.into_iter().take(PAGE));
         let brief = |problem: &Diagnostic| Fixed {
@@ -110,7 +113,8 @@ fn diff(transaction: &Transaction<'_>, folder: &Path) -> String {
     for (file, old) in
         super::originals(transaction.db(), transaction.inverse.iter().rev()).iter().rev()
     {
-        let (path, new) = (file.path(transaction.db()), file.text(transaction.db()));
+        let path = file.path(transaction.db());
+        let new = file.text(transaction.db());
         let name = path.strip_prefix(folder).unwrap_or(path).display().to_string();
         all += &stockflow_ide::line_diff(old, new)
             .unified_diff()

@@ -112,16 +112,17 @@ fn add(
         stage(
             "dimensions",
             &batch.dimensions,
-            |own| &own.name,
-            |own| Ok(editor.set_dimension(own)?),
+            |spec| &spec.name,
+            |spec| Ok(editor.set_dimension(spec)?),
         )
     })?;
     // One that names another must see it in the model.
-    let (submodels, mut first) = (batch.submodels.as_deref().unwrap_or_default(), 0);
+    let submodels = batch.submodels.as_deref().unwrap_or_default();
+    let mut first = 0;
     for run in submodels.chunk_by(|_, next| next.instance_of.is_none() && !next.name.contains('.'))
     {
         transaction.edit(|editor| {
-            apply("submodels", run, first, |own| &own.name, |own| Ok(editor.add_submodel(own)?))
+            apply("submodels", run, first, |spec| &spec.name, |spec| Ok(editor.add_submodel(spec)?))
         })?;
         first += run.len();
     }
@@ -130,44 +131,44 @@ fn add(
             stocks: stage(
                 "stocks",
                 &batch.stocks,
-                |own| &own.0.name,
-                |own| Ok(editor.add_variable(Kind::Stock, &own.0)?),
+                |spec| &spec.0.name,
+                |spec| Ok(editor.add_variable(Kind::Stock, &spec.0)?),
             )?,
             auxiliaries: stage(
                 "auxs",
                 &batch.auxs,
-                |own| &own.0.name,
-                |own| Ok(editor.add_variable(Kind::Aux, &own.0)?),
+                |spec| &spec.0.name,
+                |spec| Ok(editor.add_variable(Kind::Aux, &spec.0)?),
             )?,
             flows: stage(
                 "flows",
                 &batch.flows,
-                |own| &own.0.name,
-                |own| Ok(editor.add_variable(Kind::Flow, &own.0)?),
+                |spec| &spec.0.name,
+                |spec| Ok(editor.add_variable(Kind::Flow, &spec.0)?),
             )?,
             connectors: stage(
                 "connectors",
                 &batch.connectors,
-                |own| &own.to_var,
-                |own| Ok(editor.add_connector(own).map(drop)?),
+                |spec| &spec.to_var,
+                |spec| Ok(editor.add_connector(spec).map(drop)?),
             )?,
             modules: stage(
                 "modules",
                 &batch.modules,
-                |own| &own.name,
-                |own| Ok(editor.main()?.add_group(own)?),
+                |spec| &spec.name,
+                |spec| Ok(editor.main()?.add_group(spec)?),
             )?,
         })
     })?;
     transaction.edit(|editor| {
-        stage("links", &batch.links, |own| &own.input, |own| Ok(editor.link(own)?))
+        stage("links", &batch.links, |spec| &spec.input, |spec| Ok(editor.link(spec)?))
     })?;
     let connector_sync = (batch.sync_connectors != Some(false))
         .then(|| transaction.edit(|editor| Ok(editor.sync_connectors()?)))
         .transpose()?;
     transaction.done = format!("Added to {id}: {added}.");
-    let reader = Records::new(transaction.db(), transaction.root)?;
+    let records = Records::new(transaction.db(), transaction.root)?;
     let validation = (batch.validate != Some(false))
-        .then(|| Validation::new(session, &reader, id, Paging::default()));
-    Ok(Built { added, model: reader.model(id, Paging::default()), connector_sync, validation })
+        .then(|| Validation::new(session, &records, id, Paging::default()));
+    Ok(Built { added, model: records.model(id, Paging::default()), connector_sync, validation })
 }

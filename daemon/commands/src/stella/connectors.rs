@@ -20,10 +20,10 @@ pub struct Removed {
 }
 
 fn record(
-    reader: &Records<'_>,
+    records: &Records<'_>,
     (instance, uid): (InstanceId, i64),
 ) -> Result<WithConnector, Error> {
-    Ok(WithConnector { connector: reader.connector(instance, uid)? })
+    Ok(WithConnector { connector: records.connector(instance, uid)? })
 }
 
 pub fn add_connector(

@@ -56,8 +56,9 @@ pub fn render_diagram(
         ));
     }
     let step = |done, total| session.control.step(done, total);
-    let (view, layout, mut svg) =
-        (sketch.finished(&step)?, sketch.measured(&step)?.clone(), String::new());
+    let view = sketch.finished(&step)?;
+    let layout = sketch.measured(&step)?.clone();
+    let mut svg = String::new();
     let picture = deliver(session, &target, &to, |theme| {
         let picture = view.draw(&subject.captions, theme);
         svg.clone_from(&picture.svg);
@@ -72,8 +73,12 @@ pub fn render_diagram(
             Redrawn { instance: subject.instance, old: sketch.clone(), new: view.clone() };
         session.store_layout(&Target { model_id: Some(model_id.clone()), ..target }, &[redrawn])?;
     }
-    let name = |(nth, own): (usize, &Arc<Sketch>)| {
-        if own.view.name.is_empty() { format!("View {}", nth + 1) } else { own.view.name.clone() }
+    let name = |(nth, sketch): (usize, &Arc<Sketch>)| {
+        if sketch.view.name.is_empty() {
+            format!("View {}", nth + 1)
+        } else {
+            sketch.view.name.clone()
+        }
     };
     Ok(Rendered {
         model_id,
@@ -101,7 +106,7 @@ pub fn move_shape(
 
 impl Output for Rendered {
     fn summary(&self) -> String {
-        let warnings = warning_lines(self.layout.warnings.iter().map(|own| &own.message));
+        let warnings = warning_lines(self.layout.warnings.iter().map(|warning| &warning.message));
         let place = match (&self.picture.filepath, &self.picture.png_base64) {
             (None, None) => {
                 " It is in `svg`. Give `image` to see it, or `filepath` to save it.".into()

@@ -80,7 +80,7 @@ pub struct Xml {
 
 pub fn read_model(session: &Session, target: Target, input: Read) -> Result<Described, Error> {
     let given = Path::new(&input.filepath);
-    let model = Model::load(&session.service.disk, &session.locate(given)?, given)?;
+    let model = Model::load(&session.service.disk, &session.service.disk.confine(given)?, given)?;
     let described = session
         .load(&target, model, true, |id, loaded| describe(id, &loaded.model, input.compat_mode))?;
     Ok(Described { filepath: Some(input.filepath), ..described })
@@ -177,7 +177,7 @@ impl Output for Saved {
         format!(
             "Saved {}.{}",
             files.join(", "),
-            lines(self.compatibility_warnings.iter().map(|own| format!("Warning: {own}.")))
+            lines(self.compatibility_warnings.iter().map(|warning| format!("Warning: {warning}.")))
         )
     }
 }

@@ -62,9 +62,9 @@ fn change(
         options,
         format!("Set the module `{name}`."),
         |editor| operation(&mut editor.main()?),
-        |reader, ()| {
+        |records, ()| {
             let module =
-                reader.groups().into_iter().find(|group| Key::new(&group.name) == Key::new(name));
+                records.groups().into_iter().find(|group| Key::new(&group.name) == Key::new(name));
             Ok(WithGroup { module: module.ok_or_else(|| Error::internal("a group was lost"))? })
         },
     )
@@ -145,9 +145,9 @@ pub fn auto_place_module_boxes(
         &options,
         "Placed the modules' boxes.".into(),
         |editor| editor.main()?.fit_group_boxes(&fit),
-        |reader, ()| {
-            let mut page = reader.page(Paging::default());
-            Ok(Placed { modules: page.take(reader.groups()).collect(), page })
+        |records, ()| {
+            let mut page = records.page(Paging::default());
+            Ok(Placed { modules: page.take(records.groups()).collect(), page })
         },
     )
 }

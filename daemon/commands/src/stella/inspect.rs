@@ -56,16 +56,16 @@ pub struct GroupList {
 impl Validation {
     pub(super) fn new(
         session: &Session,
-        reader: &Records<'_>,
+        records: &Records<'_>,
         id: &str,
         paging: Paging,
     ) -> Validation {
         let (mut all, mut page): (Vec<_>, _) =
-            (diagnostics(reader.db, reader.root).iter().collect(), reader.page(paging));
+            (diagnostics(records.db, records.root).iter().collect(), records.page(paging));
         all.sort_by_key(|problem| problem.severity);
         let error_count = all.partition_point(|problem| problem.severity == Severity::Error);
         let issues =
-            Problem::with_fixes(reader.db, &session.service.root(), reader.root, page.take(all));
+            Problem::with_fixes(records.db, &session.service.root(), records.root, page.take(all));
         Validation { model_id: id.into(), passed: error_count == 0, error_count, issues, page }
     }
 }
@@ -78,14 +78,14 @@ pub fn inspect_model(
 ) -> Result<Inspection, Error> {
     let last_export_warnings =
         target.with(session, |_, model| Ok(model.last_export_warnings.clone()))?;
-    records::read(session, &target, |id, reader| {
+    records::read(session, &target, |id, records| {
         Ok(Inspection {
             model: records::Model {
                 last_export_warnings: last_export_warnings.clone(),
-                ..reader.model(id, paging)
+                ..records.model(id, paging)
             },
             validation: (input.include_validation != Some(false))
-                .then(|| Validation::new(session, reader, id, paging)),
+                .then(|| Validation::new(session, records, id, paging)),
         })
     })
 }
@@ -95,7 +95,7 @@ pub fn validate_model(
     target: Target,
     paging: Paging,
 ) -> Result<Validation, Error> {
-    records::read(session, &target, |id, reader| Ok(Validation::new(session, reader, id, paging)))
+    records::read(session, &target, |id, records| Ok(Validation::new(session, records, id, paging)))
 }
 
 pub fn list_variables(
@@ -103,9 +103,9 @@ pub fn list_variables(
     target: Target,
     paging: Paging,
 ) -> Result<VariableList, Error> {
-    records::read(session, &target, |id, reader| {
-        let mut page = reader.page(paging);
-        Ok(VariableList { model_id: id.into(), variables: reader.variables(&mut page), page })
+    records::read(session, &target, |id, records| {
+        let mut page = records.page(paging);
+        Ok(VariableList { model_id: id.into(), variables: records.variables(&mut page), page })
     })
 }
 
@@ -114,16 +114,16 @@ pub fn list_connectors(
     target: Target,
     paging: Paging,
 ) -> Result<ConnectorList, Error> {
-    records::read(session, &target, |id, reader| {
-        let mut page = reader.page(paging);
-        Ok(ConnectorList { model_id: id.into(), connectors: reader.connectors(&mut page), page })
+    records::read(session, &target, |id, records| {
+        let mut page = records.page(paging);
+        Ok(ConnectorList { model_id: id.into(), connectors: records.connectors(&mut page), page })
     })
 }
 
 pub fn list_modules(session: &Session, target: Target, paging: Paging) -> Result<GroupList, Error> {
-    records::read(session, &target, |id, reader| {
-        let mut page = reader.page(paging);
-        Ok(GroupList { model_id: id.into(), modules: page.take(reader.groups()).collect(), page })
+    records::read(session, &target, |id, records| {
+        let mut page = records.page(paging);
+        Ok(GroupList { model_id: id.into(), modules: page.take(records.groups()).collect(), page })
     })
 }
 
@@ -140,7 +140,8 @@ impl Output for Inspection {
 
 impl Output for Validation {
     fn summary(&self) -> String {
-        let (errors, warnings) = (self.error_count, self.page.total - self.error_count);
+        let errors = self.error_count;
+        let warnings = self.page.total - self.error_count;
         format!(
             "Errors: {errors}. Warnings: {warnings}.{}{}",
             lines(self.issues.iter().take(20)),
@@ -157,8 +158,9 @@ impl Output for VariableList {
 
 impl Output for ConnectorList {
     fn summary(&self) -> String {
-        let line =
-            |own: &records::Connector| format!("{}: {} -> {}", own.uid, own.from_var, own.to_var);
+        let line = |connector: &records::Connector| {
+            format!("{}: {} -> {}", connector.uid, connector.from_var, connector.to_var)
+        };
         format!(
             "Connectors: {}.{}{}",
             self.page.total,
@@ -170,7 +172,8 @@ impl Output for ConnectorList {
 
 impl Output for GroupList {
     fn summary(&self) -> String {
-        let line = |own: &records::Group| format!("{}: {} members", own.name, own.members.len());
+        let line =
+            |group: &records::Group| format!("{}: {} members", group.name, group.members.len());
         format!(
             "Modules: {}.{}{}",
             self.page.total,

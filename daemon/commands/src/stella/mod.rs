@@ -1,7 +1,7 @@
 //! The commands and reply shapes that stella-mcp's clients know, with those that extend them.
 
-pub mod analysis;
 pub mod batch;
+pub mod calibration;
 pub mod connectors;
 pub mod diagrams;
 pub mod files;
@@ -10,6 +10,8 @@ pub mod inspect;
 pub mod models;
 pub mod records;
 pub mod refactor;
+pub mod scenarios;
+pub mod sensitivity;
 pub mod simulate;
 pub mod template_store;
 pub mod templates;

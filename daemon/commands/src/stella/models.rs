@@ -32,11 +32,11 @@ pub struct Described {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Models {
-    pub models: Vec<Listed>,
+    pub models: Vec<ListedModel>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Listed {
+pub struct ListedModel {
     pub model_id: String,
     pub name: String,
     pub current: bool,
@@ -96,7 +96,7 @@ pub fn create_model(
 
 pub fn list_models(session: &Session, place: InWorkspace) -> Result<Models, Error> {
     session.in_workspace(place.workspace_id.as_deref(), |workspace| {
-        let listed = |(id, Loaded { model, .. }): (&String, &Loaded)| Listed {
+        let listed = |(id, Loaded { model, .. }): (&String, &Loaded)| ListedModel {
             model_id: id.clone(),
             name: model.read(|db| stockflow_model::header(db, model.root).name.to_string()),
             current: workspace.current.as_ref() == Some(id),
@@ -128,8 +128,13 @@ impl Output for Described {
 
 impl Output for Models {
     fn summary(&self) -> String {
-        let line = |own: &Listed| {
-            format!("{}: {}{}", own.model_id, own.name, if own.current { " (current)" } else { "" })
+        let line = |model: &ListedModel| {
+            format!(
+                "{}: {}{}",
+                model.model_id,
+                model.name,
+                if model.current { " (current)" } else { "" }
+            )
         };
         format!("Models: {}.{}", self.models.len(), lines(self.models.iter().map(line)))
     }

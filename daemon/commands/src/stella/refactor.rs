@@ -88,23 +88,24 @@ pub fn rename(
     Names { old_name, new_name }: Names,
 ) -> Result<Edited<Renamed>, Error> {
     session.edit(&options, |transaction| {
-        let (db, root, key) = (transaction.db(), transaction.root, Key::new(&old_name));
-        let (mut name, mut kind) = (new_name.as_str(), None);
+        let db = transaction.db();
+        let root = transaction.root;
+        let key = Key::new(&old_name);
+        let mut name = new_name.as_str();
+        let mut kind = None;
         let symbol = match which.kind {
             Renamable::Variable => {
-                let reader = Records::new(db, root)?;
-                let id = reader.find(&old_name)?;
-                let instance = reader.flat.assembly.instance_of(id);
+                let records = Records::new(db, root)?;
+                let id = records.find(&old_name)?;
+                let instance = records.flat.assembly.instance_of(id);
                 // The new name may repeat the old one's submodel.
                 let prefix = new_name
                     .rmatch_indices('.')
                     .map(|(dot, _)| dot + 1)
                     .find(|&end| Key::new(&new_name[..end]) == Key::new(&instance.prefix));
-                (name, kind) = (
-                    &new_name[prefix.unwrap_or(0)..],
-                    Some(reader.flat.definition(id).kind.as_str()),
-                );
-                Symbol::Variable(instance.model, reader.flat.definition(id).key.clone())
+                name = &new_name[prefix.unwrap_or(0)..];
+                kind = Some(records.flat.definition(id).kind.as_str());
+                Symbol::Variable(instance.model, records.flat.definition(id).key.clone())
             }
             Renamable::Dimension => Symbol::Dimension(key),
             Renamable::Element if stockflow_model::environment(db, root).has_element(&key) => {
@@ -116,10 +117,8 @@ pub fn rename(
             Renamable::Submodel => Symbol::Module(key),
             Renamable::Macro => Symbol::Macro(key),
         };
-        let (kind, change) = (
-            kind.unwrap_or(symbol.noun()).to_owned(),
-            stockflow_ide::rename::rename(db, root, &symbol, name)?,
-        );
+        let kind = kind.unwrap_or(symbol.noun()).to_owned();
+        let change = stockflow_ide::rename::rename(db, root, &symbol, name)?;
         let warnings = apply_rename(transaction, change)?;
         transaction.done = format!("Renamed `{old_name}` to `{new_name}`.");
         transaction.done.extend(warnings.iter().map(|warning| format!(" Warning: {warning}.")));
@@ -182,19 +181,20 @@ pub fn apply_fix(
     which: WhichFix,
 ) -> Result<Edited<Applied>, Error> {
     session.edit(&options, |transaction| {
-        let (db, root) = (transaction.db(), transaction.root);
+        let db = transaction.db();
+        let root = transaction.root;
         let is_at = |problem: &Diagnostic, path: &str| {
             [Some(&*problem.path), problem.path.split('/').next()]
                 .into_iter()
                 .flatten()
-                .any(|own| Key::new(own) == Key::new(path))
+                .any(|place| Key::new(place) == Key::new(path))
         };
         let is_wanted = |problem: &&Diagnostic| {
             problem.code.as_str() == which.code
                 && which.path.as_ref().is_none_or(|path| is_at(problem, path))
         };
-        let (fixer, problems) =
-            (Fixer::new(db, root), diagnostics(db, root).iter().filter(is_wanted));
+        let fixer = Fixer::new(db, root);
+        let problems = diagnostics(db, root).iter().filter(is_wanted);
         let start = which.fix.as_deref().unwrap_or_default().to_lowercase();
         let found = problems.clone().find_map(|problem| {
             Some((

@@ -119,9 +119,11 @@ pub fn simulate(
         Ok((id.to_owned(), plan))
     })?;
     let mut outcome = match &input.save_results_csv {
-        Some(path) => session.write_output(&target, path, input.overwrite, |writer| {
-            plan.run(&session.control, Some((writer, path.as_ref())))
-        })?,
+        Some(path) => session.files(&target).write_with(
+            path.as_ref(),
+            input.overwrite == Some(true),
+            |writer| plan.run(&session.control, Some((writer, path.as_ref()))),
+        )?,
         None => plan.run(&session.control, None)?,
     };
     outcome.warnings.extend(run::left_out_warning(outcome.series_left_out));
@@ -150,15 +152,7 @@ pub fn get_results(
 ) -> Result<Table, Error> {
     let include = columns.include.as_deref().unwrap_or_default();
     let (model_id, plan) = target.with(session, |id, loaded| {
-        let settings = settings.or(&loaded.last_run);
-        let request = Request {
-            overrides: &settings.pairs(),
-            include,
-            seed: settings.seed.unwrap_or(0),
-            csv: Csv::Included,
-            ..Request::default()
-        };
-        Ok((id.to_owned(), loaded.model.plan(&request)?))
+        Ok((id.to_owned(), loaded.model.plan_table(&settings.or(&loaded.last_run), include)?))
     })?;
     let mut across = Page::new(
         Paging { offset: columns.column_offset, limit: None },
@@ -166,20 +160,27 @@ pub fn get_results(
     );
     let rows = if include.is_empty() && plan.width() > 50 { 25 } else { PAGE };
     let mut page = Page::new(Paging { limit: paging.limit.or(Some(rows)), ..paging }, usize::MAX);
-    let (columns, rows) = plan.window(&session.control, &mut across, &mut page)?;
-    Ok(Table { model_id, columns, rows, page, next_column_offset: across.next_offset })
+    let table = plan.window(&session.control, &mut across, &mut page)?;
+    let rows = table.rows().map(<[f64]>::to_vec).collect();
+    Ok(Table {
+        model_id,
+        columns: table.columns,
+        rows,
+        page,
+        next_column_offset: across.next_offset,
+    })
 }
 
 impl Output for Simulated {
     fn summary(&self) -> String {
-        let line = |own: &Series| {
+        let line = |series: &Series| {
             format!(
                 "{}: {} to {} (min {}, max {})",
-                own.name,
-                own.summary.initial,
-                own.summary.r#final,
-                own.summary.min,
-                own.summary.max
+                series.name,
+                series.summary.initial,
+                series.summary.r#final,
+                series.summary.min,
+                series.summary.max
             )
         };
         format!(

@@ -89,7 +89,7 @@ impl Template {
         }
         let time = dated
             .metadata()
-            .and_then(|own| own.modified())
+            .and_then(|metadata| metadata.modified())
             .unwrap_or(std::time::UNIX_EPOCH)
             .max(std::time::UNIX_EPOCH);
         let [stocks, flows, auxiliaries] = [Kind::Stock, Kind::Flow, Kind::Aux].map(count);
@@ -112,7 +112,8 @@ impl Template {
 
 /// Those whose names are `wanted`, in order.
 pub(crate) fn all(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<Template> {
-    let (program, mut all) = (std::env::current_exe().unwrap_or_default(), BTreeMap::new());
+    let program = std::env::current_exe().unwrap_or_default();
+    let mut all = BTreeMap::new();
     for (name, model, about) in BUILT_IN.into_iter().filter(|(name, ..)| wanted(name)) {
         let uri = format!("stella://templates/{name}");
         all.insert(
@@ -149,7 +150,7 @@ pub(crate) fn all(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<Template>
 
 pub(crate) fn find(folder: &Path, name: &str) -> Result<Template, Error> {
     let wanted = normalise(name);
-    all(folder, |own| own == wanted).pop().ok_or_else(|| {
+    all(folder, |name| name == wanted).pop().ok_or_else(|| {
         Error::new(
             ErrorCode::NotFound,
             format!("there is no template `{name}`"),

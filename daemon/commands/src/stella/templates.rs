@@ -49,16 +49,14 @@ pub struct Loaded {
 }
 
 pub fn list_templates(session: &Session, filter: Filter) -> Result<Templates, Error> {
-    let (mut templates, query) = (
-        template_store::all(&session.templates, |_| true),
-        filter.query.unwrap_or_default().to_lowercase(),
-    );
-    templates.retain(|own| {
-        filter.source.is_none_or(|source| source == own.source)
-            && [&own.name, &own.about.title, &own.about.description]
+    let mut templates = template_store::all(&session.templates, |_| true);
+    let query = filter.query.unwrap_or_default().to_lowercase();
+    templates.retain(|template| {
+        filter.source.is_none_or(|source| source == template.source)
+            && [&template.name, &template.about.title, &template.about.description]
                 .iter()
                 .any(|text| text.to_lowercase().contains(&query))
-            && filter.tags.iter().flatten().all(|tag| own.about.tags.contains(&normalise(tag)))
+            && filter.tags.iter().flatten().all(|tag| template.about.tags.contains(&normalise(tag)))
     });
     Ok(Templates { templates })
 }

@@ -59,21 +59,21 @@ fn put<T>(
     let operation = |editor: &mut Editor<'_>| {
         if is_new { editor.add_variable(kind, &spec) } else { editor.update_variable(kind, &spec) }
     };
-    operate(session, &options, done, operation, |reader, ()| {
-        Ok(record(reader, reader.find(&spec.name)?))
+    operate(session, &options, done, operation, |records, ()| {
+        Ok(record(records, records.find(&spec.name)?))
     })
 }
 
-fn stock(reader: &Records<'_>, id: VariableId) -> WithStock {
-    WithStock { stock: reader.stock(id) }
+fn stock(records: &Records<'_>, id: VariableId) -> WithStock {
+    WithStock { stock: records.stock(id) }
 }
 
-fn flow(reader: &Records<'_>, id: VariableId) -> WithFlow {
-    WithFlow { flow: reader.flow(id) }
+fn flow(records: &Records<'_>, id: VariableId) -> WithFlow {
+    WithFlow { flow: records.flow(id) }
 }
 
-fn aux(reader: &Records<'_>, id: VariableId) -> WithAux {
-    WithAux { auxiliary: reader.aux(id) }
+fn aux(records: &Records<'_>, id: VariableId) -> WithAux {
+    WithAux { auxiliary: records.aux(id) }
 }
 
 pub fn add_stock(
@@ -134,7 +134,7 @@ pub fn set_sim_specs(
         &options,
         "Set the run specs.".into(),
         |editor| editor.set_run_specs(&specs),
-        |reader, ()| Ok(WithSpecs { sim_specs: reader.specs() }),
+        |records, ()| Ok(WithSpecs { sim_specs: records.specs() }),
     )
 }
 

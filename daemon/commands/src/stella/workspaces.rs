@@ -118,23 +118,23 @@ pub fn readiness(
     place: InWorkspace,
     paging: Paging,
 ) -> Result<Readiness, Error> {
-    let (index, folder) = (
-        session
-            .in_workspace(place.workspace_id.as_deref(), |workspace| Ok(workspace.index.clone()))?,
-        session.service.root(),
-    );
+    let index = session
+        .in_workspace(place.workspace_id.as_deref(), |workspace| Ok(workspace.index.clone()))?;
+    let folder = session.service.root();
     let done: Vec<&PathBuf> = index.iter().flat_map(Index::files).collect();
-    let (progress, mut page) = (
-        IndexProgress::new(done.len(), index.as_ref().map_or(0, |own| own.progress().total)),
-        Page::new(paging, done.len()),
-    );
+    let progress =
+        IndexProgress::new(done.len(), index.as_ref().map_or(0, |index| index.progress().total));
+    let mut page = Page::new(paging, done.len());
     session.service.refresh();
     let indexed = |path: &PathBuf| {
         session.service.read(|state| {
             let file = state.db.file(path, FileKind::Model);
             let problems = checking::diagnose(&state.db, &[file]).1;
             let count = |severity| {
-                problems.iter().filter(|own| own.file == file && own.severity == severity).count()
+                problems
+                    .iter()
+                    .filter(|problem| problem.file == file && problem.severity == severity)
+                    .count()
             };
             Indexed {
                 filepath: path.strip_prefix(&folder).unwrap_or(path).display().to_string(),
@@ -160,8 +160,8 @@ impl Output for Revoked {
 
 impl Output for Readiness {
     fn summary(&self) -> String {
-        let line = |own: &Indexed| {
-            format!("{}: {} errors, {} warnings", own.filepath, own.errors, own.warnings)
+        let line = |file: &Indexed| {
+            format!("{}: {} errors, {} warnings", file.filepath, file.errors, file.warnings)
         };
         format!(
             "Indexed {} of {} files.{}{}",

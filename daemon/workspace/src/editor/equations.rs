@@ -55,7 +55,8 @@ pub struct SavedView {
 
 impl View {
     fn new(folder: Option<tempfile::TempDir>, model: PathBuf, text: &str) -> View {
-        let (mark, base) = (fingerprint(text), text.to_owned());
+        let mark = fingerprint(text);
+        let base = text.to_owned();
         let stored = [(mark, base.clone()), (mark, base.clone())];
         View { folder, model, base, followed: Some(mark), awaited: None, generation: 0, stored }
     }
@@ -93,8 +94,9 @@ impl Views {
     /// Only when it has just opened the file can its text be older than the file's.
     pub fn loaded(&self, path: &Path, text: &str, is_opening: bool) {
         self.with(path, |view| {
-            let (mark, known) = (fingerprint(text), &view.stored[..=usize::from(is_opening)]);
-            if let Some((_, base)) = known.iter().find(|(own, _)| *own == mark) {
+            let mark = fingerprint(text);
+            let known = &view.stored[..=usize::from(is_opening)];
+            if let Some((_, base)) = known.iter().find(|(stored, _)| *stored == mark) {
                 (view.base, view.followed, view.awaited) = (base.clone(), None, None);
                 view.generation += 1;
             }
@@ -103,10 +105,12 @@ impl Views {
 
     pub fn changed(&self, path: &Path, text: &str) {
         self.with(path, |view| {
-            if let Some(own) = view.awaited.take_if(|own| own.fingerprint == fingerprint(text)) {
-                (view.base, view.followed) = (own.base, own.followed);
+            if let Some(awaited) =
+                view.awaited.take_if(|awaited| awaited.fingerprint == fingerprint(text))
+            {
+                (view.base, view.followed) = (awaited.base, awaited.followed);
                 view.generation += 1;
-                let _ = own.echo.send(());
+                let _ = awaited.echo.send(());
             }
         });
     }
@@ -114,7 +118,8 @@ impl Views {
     /// `None` if there is nothing to apply.
     pub fn saved(&self, path: &Path, text: &str) -> Option<SavedView> {
         self.with(path, |view| {
-            let (base, generation) = (view.base.clone(), view.generation);
+            let base = view.base.clone();
+            let generation = view.generation;
             view.note_stored(text, &base);
             (fingerprint(text) != fingerprint(&base)).then(|| SavedView {
                 path: path.to_owned(),
@@ -183,7 +188,7 @@ impl Editor {
             #[cfg(unix)]
             if !folder
                 .metadata()
-                .is_ok_and(|own| std::os::unix::fs::MetadataExt::mode(&own) & 0o077 == 0)
+                .is_ok_and(|metadata| std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 == 0)
             {
                 return false;
             }
@@ -215,14 +220,17 @@ impl Editor {
             return Ok(());
         };
         let unsaved = || self.service().write(|state| state.unsaved.clone());
-        let (before, model_id) = (unsaved(), Some(self.session.attach(&model)?));
+        let before = unsaved();
+        let model_id = Some(self.session.attach(&model)?);
         self.session.edit(&Editing { model_id, ..Editing::default() }, |transaction| {
             transaction.done = "Applied the equations.".into();
             listings::merge(transaction, text.clone(), Some(base.clone()))
         })?;
         self.views.with(&path, |view| {
-            let same = view.stored.iter_mut().filter(|(own, _)| *own == fingerprint(&text));
-            same.for_each(|(_, base)| base.clone_from(&text));
+            let same = view.stored.iter_mut().filter(|(stored, _)| *stored == fingerprint(&text));
+            for (_, base) in same {
+                base.clone_from(&text);
+            }
             view.followed = None;
             if view.generation == generation {
                 view.base = text;
@@ -231,7 +239,7 @@ impl Editor {
         self.service().announce(&[]);
         // A rename reaches into module files, which are otherwise saved along with the model.
         let to_save = match self.service().write(|state| state.open.contains_key(&model)) {
-            true => unsaved().into_keys().filter(|own| !before.contains_key(own)).collect(),
+            true => unsaved().into_keys().filter(|file| !before.contains_key(file)).collect(),
             false => vec![model],
         };
         to_save.iter().try_for_each(|file| {

@@ -26,7 +26,8 @@ impl Editor {
         let paths: Vec<PathBuf> = self.views.all.lock().keys().cloned().collect();
         for path in paths {
             // A model that is half typed, or an edit that rivals the person's, waits for the next change.
-            contained(|| self.follow_model(&path)).unwrap_or_else(|own| tracing::debug!("{own}"));
+            contained(|| self.follow_model(&path))
+                .unwrap_or_else(|error| tracing::debug!("{error}"));
         }
     }
 
@@ -36,10 +37,12 @@ impl Editor {
         let mark = Some(fingerprint(&now));
         // Under the service's lock, no keystroke comes between the text and its base.
         let behind = self.service().write(|state| {
-            let own = self.documents.lock().get(path).copied();
+            let document = self.documents.lock().get(path).copied();
             self.views.with(path, |view| {
                 (view.followed != mark).then(|| Behind {
-                    shown: own.map(|own| (own.file.text(&state.db).to_owned(), own.version)),
+                    shown: document.map(|document| {
+                        (document.file.text(&state.db).to_owned(), document.version)
+                    }),
                     base: view.base.clone(),
                     is_as_printed: view.followed == Some(fingerprint(&view.base)),
                     is_adopted: view.folder.is_none(),
@@ -53,7 +56,7 @@ impl Editor {
         // If the editor reads the file meanwhile, that is announced, and this starts again.
         let update = |change: &mut dyn FnMut(&mut View) -> Result<(), Error>| {
             let done =
-                self.views.with(path, |own| (own.generation == generation).then(|| change(own)));
+                self.views.with(path, |view| (view.generation == generation).then(|| change(view)));
             done.flatten().transpose().map(|done| done.is_some())
         };
         let Some((shown, version)) = shown else {
@@ -84,7 +87,8 @@ impl Editor {
             if is_there {
                 (view.base, view.followed, view.awaited) = (new_base.clone(), mark, None);
             } else {
-                let (base, echo) = (new_base.clone(), sender.clone());
+                let base = new_base.clone();
+                let echo = sender.clone();
                 view.awaited =
                     Some(Awaited { fingerprint: fingerprint(&text), base, followed: mark, echo });
             }
@@ -100,8 +104,8 @@ impl Editor {
     /// Says whether the editor took `text` in place of that version of a view.
     fn send(&self, path: &Path, version: i32, text: &str) -> Result<bool, Error> {
         let edits = self.read(|state, documents| {
-            let own = documents.get(path).filter(|own| own.version == version)?;
-            let lines = Lines::new(&state.db, own.file, self.connection.encoding());
+            let document = documents.get(path).filter(|document| document.version == version)?;
+            let lines = Lines::new(&state.db, document.file, self.connection.encoding());
             let edits = lines.edits(stockflow_ide::line_edits(lines.text, text));
             Some(FileEdits { path: path.to_owned(), version: Some(version), edits })
         })?;

@@ -16,7 +16,7 @@ use crate::live::{Cause, EditorConnection, Event, Feed, Open, Report};
 use crate::service::State;
 use crate::{Service, Session};
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use stockflow_api::{Error, Lines, Position, checking, contained, fingerprint};
@@ -71,7 +71,7 @@ impl Editor {
     }
 
     pub fn version(&self, path: &Path) -> Option<i32> {
-        self.documents.lock().get(path).map(|own| own.version)
+        self.documents.lock().get(path).map(|document| document.version)
     }
 
     fn announce(&self, path: &Path, version: Option<i32>) {
@@ -151,34 +151,31 @@ impl Editor {
     pub fn change(&self, path: &Path, version: i32, changes: Vec<TextChange>) -> Result<(), Error> {
         contained(|| {
             self.service().write(|state| {
-                let own = self.documents.lock().get(path).copied();
-                let own = own.ok_or_else(|| {
+                let document = self.documents.lock().get(path).copied();
+                let document = document.ok_or_else(|| {
                     Error::invalid(format!("`{}` is not open", path.display()), "Open it first.")
                 })?;
-                for TextChange { range, text } in changes {
-                    let lines = Lines::new(&state.db, own.file, self.connection.encoding());
-                    let edit = match range {
-                        Some((start, end)) => TextEdit::new(
-                            TextRange::empty(lines.offset(start)).cover_offset(lines.offset(end)),
-                            text,
-                        ),
-                        None => TextEdit::between(lines.text, &text),
-                    };
-                    state.db.edit(own.file, &[edit]);
-                    self.views.changed(path, own.file.text(&state.db));
+                let mut changes = VecDeque::from(changes);
+                while !changes.is_empty() {
+                    let lines = Lines::new(&state.db, document.file, self.connection.encoding());
+                    let edits = next_edits(lines, &mut changes);
+                    state.db.edit(document.file, &edits);
+                    self.views.changed(path, document.file.text(&state.db));
                     let awaited = state
                         .open
                         .get(path)
-                        .filter(|_| own.is_shared)
+                        .filter(|_| document.is_shared)
                         .and_then(|open| open.awaited.as_ref());
                     if let Some((wanted, echo)) = awaited {
-                        let _ = echo.send(*wanted == fingerprint(own.file.text(&state.db)));
+                        let _ = echo.send(*wanted == fingerprint(document.file.text(&state.db)));
                     }
                 }
-                if own.is_shared {
-                    state.open.get_mut(path).into_iter().for_each(|open| open.version = version);
+                if document.is_shared
+                    && let Some(open) = state.open.get_mut(path)
+                {
+                    open.version = version;
                 }
-                self.documents.lock().insert(path.to_owned(), Document { version, ..own });
+                self.documents.lock().insert(path.to_owned(), Document { version, ..document });
                 Ok::<_, Error>(())
             })
         })?;
@@ -189,34 +186,37 @@ impl Editor {
     /// An equations view that has edits is given back, for [`Editor::apply_view`].
     pub fn saved(&self, path: &Path) -> Option<SavedView> {
         self.service().write(|state| {
-            let own = self.documents.lock().get(path).copied()?;
-            if own.is_shared {
+            let document = self.documents.lock().get(path).copied()?;
+            if document.is_shared {
                 state.saved(path);
             }
-            self.views.saved(path, own.file.text(&state.db))
+            self.views.saved(path, document.file.text(&state.db))
         })
     }
 
     /// The editor has gone back to the text on disk.
     pub fn reverted(&self, path: &Path) {
         self.service().write(|state| {
-            let own = self.documents.lock().get(path).copied();
-            own.into_iter()
-                .for_each(|own| self.views.loaded(path, own.file.text(&state.db), false));
+            let document = self.documents.lock().get(path).copied();
+            if let Some(document) = document {
+                self.views.loaded(path, document.file.text(&state.db), false);
+            }
         });
         self.service().announce(&[]);
     }
 
     fn forget(&self, state: &mut State, path: &Path) {
-        let own = self.documents.lock().remove(path);
-        match own {
-            Some(own) if own.is_shared => {
+        let document = self.documents.lock().remove(path);
+        match document {
+            Some(document) if document.is_shared => {
                 state.open.remove(path);
                 state.db.close(path);
             }
-            Some(own) => {
-                own.setting.into_iter().for_each(|mut setting| setting.drop_host(state));
-                state.db.discard(own.file);
+            Some(document) => {
+                if let Some(mut setting) = document.setting {
+                    setting.drop_host(state);
+                }
+                state.db.discard(document.file);
             }
             None => {}
         }
@@ -247,12 +247,15 @@ impl Editor {
     ) -> Result<T, Error> {
         loop {
             let answer = self.read(|state, documents| {
-                let wanted = documents.get(path).and_then(|own| own.wanted_setting(state));
+                let wanted =
+                    documents.get(path).and_then(|document| document.wanted_setting(state));
                 wanted.map_or_else(|| Ok(query(state, documents)), Err)
             })?;
             match answer {
                 Ok(answer) => return Ok(answer),
-                Err(wanted) => self.service().write(|own| self.renew_setting(own, path, wanted)),
+                Err(wanted) => {
+                    self.service().write(|state| self.renew_setting(state, path, wanted))
+                }
             }
         }
     }
@@ -260,9 +263,11 @@ impl Editor {
     /// `query` may be run again if the text changes meanwhile.
     pub fn ask<T>(&self, path: &Path, query: impl Fn(&Snapshot<'_>) -> T) -> Result<T, Error> {
         self.read_about(path, |state, documents| {
-            let (db, own) = (&state.db, documents.get(path));
-            let file = own.map_or_else(|| state.shared(path), |own| own.file);
-            let root = own.map_or_else(|| checking::root_of(db, file), |own| own.root(db));
+            let db = &state.db;
+            let document = documents.get(path);
+            let file = document.map_or_else(|| state.shared(path), |document| document.file);
+            let root =
+                document.map_or_else(|| checking::root_of(db, file), |document| document.root(db));
             query(&Snapshot {
                 analysis: Analysis { db, root, file },
                 editor: self,
@@ -281,7 +286,9 @@ impl Editor {
 
     pub fn report(&self, path: &Path) -> Result<Report, Error> {
         self.read_about(path, |state, documents| match documents.get(path) {
-            Some(own) => self.feed.report_of(state, path, Some(own.version), own.problems(state)),
+            Some(document) => {
+                self.feed.report_of(state, path, Some(document.version), document.problems(state))
+            }
             None => self.feed.report(state, state.shared(path), None),
         })
     }
@@ -292,24 +299,30 @@ impl Editor {
             .documents
             .lock()
             .iter()
-            .filter(|(_, own)| !own.is_shared && own.setting.is_none())
+            .filter(|(_, document)| !document.is_shared && document.setting.is_none())
             .map(|(path, _)| path.clone())
             .collect::<Vec<_>>();
         for path in &private {
             let version = self.service().write(|state| {
-                let own = self.documents.lock().get(path).copied();
-                let Some(own) = own.filter(|_| !state.open.contains_key(path)) else {
+                let document = self.documents.lock().get(path).copied();
+                let Some(document) = document.filter(|_| !state.open.contains_key(path)) else {
                     return Ok(None);
                 };
-                let file =
-                    self.share(state, path, own.version, own.file.text(&state.db).to_owned())?;
-                state.db.discard(own.file);
+                let file = self.share(
+                    state,
+                    path,
+                    document.version,
+                    document.file.text(&state.db).to_owned(),
+                )?;
+                state.db.discard(document.file);
                 self.documents
                     .lock()
-                    .insert(path.clone(), Document { file, is_shared: true, ..own });
-                Ok::<_, Error>(Some(own.version))
+                    .insert(path.clone(), Document { file, is_shared: true, ..document });
+                Ok::<_, Error>(Some(document.version))
             })?;
-            version.into_iter().for_each(|version| self.announce(path, Some(version)));
+            if let Some(version) = version {
+                self.announce(path, Some(version));
+            }
         }
         Ok(())
     }
@@ -326,8 +339,12 @@ impl Editor {
 
     /// The same for all other files. See [`Feed::news`].
     pub fn other_news(&self, give: impl FnMut(Report)) -> Result<bool, Error> {
-        let open: Vec<(PathBuf, File)> =
-            self.documents.lock().iter().map(|(path, own)| (path.clone(), own.file)).collect();
+        let open: Vec<(PathBuf, File)> = self
+            .documents
+            .lock()
+            .iter()
+            .map(|(path, document)| (path.clone(), document.file))
+            .collect();
         self.feed.news(&open, give)
     }
 }
@@ -343,4 +360,23 @@ impl Drop for Editor {
 
 fn whole(text: &str) -> TextRange {
     TextRange::up_to(TextSize::of(text))
+}
+
+/// Takes the first change, and those after it that work back through the text, so that all are parsed at once.
+fn next_edits(lines: Lines<'_>, changes: &mut VecDeque<TextChange>) -> Vec<TextEdit> {
+    // The last changes may be keystrokes after an edit whose result is awaited, so each is looked at alone.
+    const ALONE: usize = 8;
+    let mut edits = Vec::new();
+    while let Some(TextChange { range, text }) = changes.pop_front() {
+        let Some((start, end)) = range else { return vec![TextEdit::between(lines.text, &text)] };
+        let range = TextRange::empty(lines.offset(start)).cover_offset(lines.offset(end));
+        edits.push(TextEdit::new(range, text));
+        let untouched = lines.position(range.start());
+        let next = changes.front().and_then(|change| change.range);
+        if changes.len() <= ALONE || next.is_none_or(|(start, end)| start.max(end) > untouched) {
+            break;
+        }
+    }
+    edits.reverse();
+    edits
 }

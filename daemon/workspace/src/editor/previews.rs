@@ -49,11 +49,15 @@ impl Preview {
                 root,
                 &Request { csv: Csv::None, ..Request::default() },
             )?;
-            let (mut selections, mut columns, mut count) = (Vec::new(), FxHashMap::default(), 0);
+            let mut selections = Vec::new();
+            let mut columns = FxHashMap::default();
+            let mut count = 0;
             for variable in names.variables() {
                 let elements: Vec<u32> = (0..names.len(variable).min(ELEMENTS) as u32).collect();
-                let subscripts = elements.iter().map(|&own| {
-                    names.environment.subscript(&names.assembly.signature(variable).dimensions, own)
+                let subscripts = elements.iter().map(|&element| {
+                    names
+                        .environment
+                        .subscript(&names.assembly.signature(variable).dimensions, element)
                 });
                 columns.insert(variable, (count, subscripts.collect()));
                 count += elements.len();
@@ -62,8 +66,9 @@ impl Preview {
             Ok::<_, Error>((plan, selections, columns))
         })?;
         let mut run = stockflow_compile::Run::new([plan.simulation()])?;
-        let (recorded, last, mut rows) =
-            (run.record(&selections), run.grid().rows() - 1, Vec::new());
+        let recorded = run.record(&selections);
+        let last = run.grid().rows() - 1;
+        let mut rows = Vec::new();
         for row in 0..=last {
             control.check()?;
             if run.next_row()?.is_some()
@@ -79,9 +84,9 @@ impl Preview {
         let (first, subscripts) = self.columns.get(&variable)?;
         let line = |(at, subscript): (usize, &String)| {
             let values: Vec<f64> = self.rows.iter().map(|row| row[first + at]).collect();
-            let (initial, last) =
-                (digits::short(values[0]), digits::short(values[values.len() - 1]));
-            let course = if values.iter().all(|&own| own == values[0]) {
+            let initial = digits::short(values[0]);
+            let last = digits::short(values[values.len() - 1]);
+            let course = if values.iter().all(|&value| value == values[0]) {
                 format!("{initial} throughout")
             } else {
                 format!("{initial} → {last}  {}", digits::sparkline(&values))
@@ -98,9 +103,11 @@ impl Preview {
 impl Editor {
     /// A variable's initial and final values and their course, as Markdown.
     pub fn preview(&self, root: File, variable: VariableId) -> Option<String> {
-        let (service, mut current) = (self.service().clone(), self.previews.0.lock());
-        let (key, mut patience) = ((root, service.revision()), Duration::ZERO);
-        if current.as_ref().is_none_or(|own| own.key != key) {
+        let service = self.service().clone();
+        let mut current = self.previews.0.lock();
+        let key = (root, service.revision());
+        let mut patience = Duration::ZERO;
+        if current.as_ref().is_none_or(|current| current.key != key) {
             let is_small = service.read(|state| {
                 stockflow_model::assembly(&state.db, root).variable_count() <= PATIENCE.1
             });
@@ -110,7 +117,8 @@ impl Editor {
                 control: Control::default(),
                 preview: Arc::default(),
             });
-            let (control, preview) = (new.control.clone(), new.preview.clone());
+            let control = new.control.clone();
+            let preview = new.preview.clone();
             let work = move || {
                 let outcome = contained(|| Preview::run(&service, root, &control));
                 *preview.0.lock() = Some(outcome);

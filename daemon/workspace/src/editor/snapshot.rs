@@ -32,7 +32,7 @@ impl<'a> Snapshot<'a> {
     }
 
     pub fn version(&self) -> Option<i32> {
-        self.documents.get(self.path).map(|own| own.version)
+        self.documents.get(self.path).map(|document| document.version)
     }
 
     /// Whether its own text shows equations, so that it needs no view of them.
@@ -60,7 +60,8 @@ impl<'a> Snapshot<'a> {
 
     /// One range for each line that it touches.
     pub fn by_line(&self, range: TextRange) -> impl Iterator<Item = (Position, Position)> {
-        let (lines, (first, last)) = (self.lines(self.analysis.file), self.range(range));
+        let lines = self.lines(self.analysis.file);
+        let (first, last) = self.range(range);
         (first.line..=last.line)
             .filter_map(move |line| Some(lines.range(lines.line(line)?.intersect(range)?)))
     }
@@ -77,16 +78,16 @@ impl<'a> Snapshot<'a> {
     }
 
     pub fn edits(&self, change: Change) -> Vec<FileEdits> {
-        let own = change.into_iter().filter(|(_, edits)| !edits.is_empty());
+        let changed = change.into_iter().filter(|(_, edits)| !edits.is_empty());
         let edits = |(file, edits)| {
             let path = self.path_of(file);
             FileEdits {
                 path: path.to_owned(),
-                version: self.documents.get(path).map(|own| own.version),
+                version: self.documents.get(path).map(|document| document.version),
                 edits: self.lines(file).edits(edits),
             }
         };
-        own.map(edits).collect()
+        changed.map(edits).collect()
     }
 
     /// `None` unless its format has rules of indentation.

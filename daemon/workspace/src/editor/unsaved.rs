@@ -23,7 +23,7 @@ pub struct UnsavedModel {
 impl Drop for UnsavedModel {
     fn drop(&mut self) {
         // A command may have unloaded it already.
-        let _ = self.session.in_workspace(None, |own| own.remove(&self.model_id));
+        let _ = self.session.in_workspace(None, |workspace| workspace.remove(&self.model_id));
     }
 }
 
@@ -39,9 +39,9 @@ impl Editor {
     pub fn unsaved_model(&self, model: &Path) -> Result<Option<Arc<UnsavedModel>>, Error> {
         let mut latest = self.unsaved.0.lock();
         let key = (model.to_owned(), self.service().revision());
-        latest.take_if(|(own, _)| *own != key);
+        latest.take_if(|(made_for, _)| *made_for != key);
         let make = || {
-            let edits = Some(self.unapplied(model)?).filter(|own| !own.is_empty());
+            let edits = Some(self.unapplied(model)?).filter(|edits| !edits.is_empty());
             edits.map(|edits| self.load_unsaved(model, edits).map(Arc::new)).transpose()
         };
         latest.get_or_insert_with(|| (key, contained(make))).1.clone()
@@ -51,8 +51,8 @@ impl Editor {
     fn unapplied(&self, model: &Path) -> Result<Vec<Unapplied>, Error> {
         let mut all: Vec<Unapplied> = self.service().write(|state| {
             let documents = self.documents.lock().clone();
-            let edits = documents.iter().filter_map(|(path, own)| {
-                let text = own.file.text(&state.db);
+            let edits = documents.iter().filter_map(|(path, document)| {
+                let text = document.file.text(&state.db);
                 self.views.with(path, |view| {
                     (fingerprint(text) != fingerprint(&view.base)).then(|| Unapplied {
                         model: view.model.clone(),
@@ -68,8 +68,8 @@ impl Editor {
                 let files = project(&state.db, state.shared(model)).files.iter();
                 files.map(|file| file.path(&state.db).to_owned()).collect::<Vec<_>>()
             })?;
-            all.retain(|own| used.contains(&own.model));
-            all.sort_by_key(|own| own.model == model);
+            all.retain(|edit| used.contains(&edit.model));
+            all.sort_by_key(|edit| edit.model == model);
         }
         Ok(all)
     }

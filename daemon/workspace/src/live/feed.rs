@@ -1,13 +1,15 @@
 //! One client's problems, file by file, given again only when they change.
 
+use super::{Cause, Event, Subscription};
 use crate::Service;
 use crate::service::State;
 use parking_lot::Mutex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use stockflow_api::{Encoding, Error, Problem, checking, contained};
-use stockflow_model::{Diagnostic, File, diagnostics};
+use stockflow_model::{Diagnostic, File, diagnostics, project};
 
 /// All of one file's problems. The version is that of an open file.
 #[derive(Clone, PartialEq)]
@@ -22,22 +24,69 @@ pub struct Feed {
     encoding: Encoding,
     folders: Mutex<Vec<PathBuf>>,
     reported: Mutex<BTreeMap<PathBuf, Report>>,
+    changes: Arc<Mutex<Changes>>,
+    agenda: Mutex<Agenda>,
+    _subscription: Subscription,
+}
+
+/// What has happened since the agenda was last brought up to date.
+#[derive(Default)]
+struct Changes {
+    /// Files have come, gone or changed on disk, so any report may be out of date.
+    is_general: bool,
+    edited: BTreeSet<PathBuf>,
+}
+
+/// Which files to report on next. An edit adds only those that it can affect, however many there are.
+#[derive(Default)]
+struct Agenda {
+    due: BTreeSet<PathBuf>,
+    /// The models in the followed folders. `None` until those have been walked.
+    models: Option<FxHashSet<PathBuf>>,
+    /// The files that open files use.
+    used: BTreeSet<PathBuf>,
+    /// For each file, the others that were last checked together with it.
+    checked_with: FxHashMap<PathBuf, FxHashSet<PathBuf>>,
+    /// How many files and folders had been read when the watcher was last told.
+    read_count: usize,
+}
+
+/// The paths of a model's files.
+fn files_of(state: &State, root: File) -> Vec<PathBuf> {
+    project(&state.db, root).files.iter().map(|file| file.path(&state.db).to_owned()).collect()
 }
 
 impl Feed {
     pub fn new(service: Arc<Service>, encoding: Encoding) -> Feed {
         service.follow(None);
-        Feed { service, encoding, folders: Mutex::default(), reported: Mutex::default() }
+        let changes = Arc::new(Mutex::new(Changes { is_general: true, ..Changes::default() }));
+        let noted = changes.clone();
+        let subscription = service.subscribe(move |events| {
+            let mut changes = noted.lock();
+            let is_edit = |event: &Event| event.cause == Cause::Command || event.version.is_some();
+            changes.is_general |= events.is_empty() || !events.iter().all(is_edit);
+            changes.edited.extend(events.iter().map(|event| event.path.clone()));
+        });
+        Feed {
+            service,
+            encoding,
+            folders: Mutex::default(),
+            reported: Mutex::default(),
+            changes,
+            agenda: Mutex::default(),
+            _subscription: subscription,
+        }
     }
 
     /// Adds the models below a folder to those that it reports on.
     pub fn follow(&self, folder: &Path) {
         self.service.follow(Some(folder));
         self.folders.lock().push(folder.to_owned());
+        self.service.announce(&[]);
     }
 
     pub fn unfollow(&self, folder: &Path) {
-        self.folders.lock().retain(|own| own != folder);
+        self.folders.lock().retain(|followed| followed != folder);
         self.service.announce(&[]);
     }
 
@@ -48,7 +97,12 @@ impl Feed {
 
     pub(crate) fn report(&self, state: &State, file: File, version: Option<i32>) -> Report {
         let all = diagnostics(&state.db, checking::root_of(&state.db, file)).iter();
-        self.report_of(state, file.path(&state.db), version, all.filter(|own| own.file == file))
+        self.report_of(
+            state,
+            file.path(&state.db),
+            version,
+            all.filter(|diagnostic| diagnostic.file == file),
+        )
     }
 
     pub(crate) fn report_of<'a>(
@@ -59,7 +113,7 @@ impl Feed {
         found: impl IntoIterator<Item = &'a Diagnostic>,
     ) -> Report {
         let folder = self.service.root();
-        let problem = |own| Problem::new(&state.db, &folder, own, self.encoding);
+        let problem = |diagnostic| Problem::new(&state.db, &folder, diagnostic, self.encoding);
         Report { path: path.into(), version, problems: found.into_iter().map(problem).collect() }
     }
 
@@ -74,59 +128,91 @@ impl Feed {
 
     /// Makes the next report on a file count as new.
     pub(crate) fn doubt(&self, path: &Path) {
-        self.reported
-            .lock()
-            .get_mut(path)
-            .into_iter()
-            .for_each(|report| report.version = Some(i32::MIN));
+        if let Some(report) = self.reported.lock().get_mut(path) {
+            report.version = Some(i32::MIN);
+        }
     }
 
-    /// Gives the news of the folders' models and of the files that `first` use, but not of `first` themselves.
+    /// Puts on the agenda the files that may have other problems now.
+    fn plan(&self, agenda: &mut Agenda, open: &[(PathBuf, File)]) {
+        let changes = std::mem::take(&mut *self.changes.lock());
+        if changes.is_general {
+            agenda.models = self.models().map(FxHashSet::from_iter);
+            agenda.due.extend(agenda.models.iter().flatten().cloned());
+            agenda.due.extend(self.reported.lock().keys().cloned());
+        }
+        for path in changes.edited {
+            agenda.due.extend(agenda.checked_with.remove(&path).into_iter().flatten());
+            // An edit may have brought further files into the model. An equations view is not held, and uses none of its own.
+            agenda.due.extend(self.service.read(|state| {
+                if state.is_held(&path) { files_of(state, state.shared(&path)) } else { Vec::new() }
+            }));
+            agenda.due.insert(path);
+        }
+        let used: BTreeSet<PathBuf> = self
+            .service
+            .read(|state| open.iter().flat_map(|&(_, file)| files_of(state, file)).collect());
+        let affected = if changes.is_general {
+            used.union(&agenda.used).collect::<Vec<_>>()
+        } else {
+            used.symmetric_difference(&agenda.used).collect()
+        };
+        agenda.due.extend(affected.into_iter().cloned());
+        agenda.used = used;
+    }
+
+    /// Gives the news of the folders' models and of the files that `open` use, but not of `open` themselves.
     ///
     /// It returns false if it stopped for a change, or if the folders have yet to be walked.
     pub fn news(
         &self,
-        first: &[(PathBuf, File)],
+        open: &[(PathBuf, File)],
         mut give: impl FnMut(Report),
     ) -> Result<bool, Error> {
-        let (service, revision, models) = (&self.service, self.service.revision(), self.models());
+        let service = &self.service;
+        let revision = service.revision();
+        let agenda = &mut *self.agenda.lock();
         contained(|| {
-            let used = service.read(|state| {
-                let files = first
-                    .iter()
-                    .flat_map(|&(_, file)| &stockflow_model::project(&state.db, file).files);
-                files.map(|file| file.path(&state.db).to_owned()).collect::<Vec<_>>()
-            });
-            let mut paths: BTreeSet<PathBuf> =
-                used.into_iter().chain(models.iter().flatten().cloned()).collect();
-            for path in paths.iter().filter(|path| first.iter().all(|(own, _)| own != *path)) {
-                if service.revision() != revision {
-                    return Ok(false);
+            self.plan(agenda, open);
+            while service.revision() == revision
+                && let Some(path) = agenda.due.pop_first()
+            {
+                if open.iter().any(|(open_path, _)| *open_path == path) {
+                    continue;
                 }
-                let report = service.read(|state| {
-                    self.report(
-                        state,
-                        state.shared(path),
-                        state.open.get(path).map(|open| open.version),
+                let is_followed =
+                    agenda.models.as_ref().is_some_and(|models| models.contains(&path));
+                if !is_followed && !agenda.used.contains(&path) {
+                    if self.reported.lock().remove(&path).is_some() {
+                        give(Report { path, version: None, problems: Vec::new() });
+                    }
+                    continue;
+                }
+                let (mut report, companions) = service.read(|state| {
+                    let file = state.shared(&path);
+                    let version = state.open.get(&path).map(|open| open.version);
+                    (
+                        self.report(state, file, version),
+                        files_of(state, checking::root_of(&state.db, file)),
                     )
                 });
+                for companion in companions.into_iter().filter(|companion| *companion != path) {
+                    agenda.checked_with.entry(companion).or_default().insert(path.clone());
+                }
                 // A file that has just gone is no problem of its own.
-                let is_gone = path.symlink_metadata().is_err() && report.version.is_none();
-                self.if_new(Report {
-                    problems: if is_gone { Vec::new() } else { report.problems },
-                    ..report
-                })
-                .into_iter()
-                .for_each(&mut give);
+                if report.version.is_none() && path.symlink_metadata().is_err() {
+                    report.problems.clear();
+                }
+                if let Some(report) = self.if_new(report) {
+                    give(report);
+                }
             }
-            paths.extend(first.iter().map(|(path, _)| path.clone()));
-            let gone: Vec<_> =
-                self.reported.lock().extract_if(.., |path, _| !paths.contains(path)).collect();
-            gone.into_iter()
-                .for_each(|(path, _)| give(Report { path, version: None, problems: Vec::new() }));
             // What was read may be in folders that are not watched yet.
-            service.follow(None);
-            Ok(models.is_some())
+            let read_count = service.write(|state| state.db.scanner()).count();
+            if std::mem::replace(&mut agenda.read_count, read_count) != read_count {
+                service.follow(None);
+            }
+            Ok(service.revision() == revision && agenda.models.is_some())
         })
     }
 }

@@ -180,7 +180,9 @@ impl State {
     pub(crate) fn release_live_model(&mut self) {
         self.live_models -= 1;
         if self.live_models == 0 {
-            std::mem::take(&mut self.unsaved).into_keys().for_each(|path| self.db.close(&path));
+            for path in std::mem::take(&mut self.unsaved).into_keys() {
+                self.db.close(&path);
+            }
         }
     }
 

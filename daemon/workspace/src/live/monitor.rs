@@ -28,7 +28,7 @@ impl Service {
     pub fn follow(self: &Arc<Service>, folder: Option<&Path>) {
         let mut folders = self.live.monitor.folders.lock();
         let new = folder.filter(|folder| {
-            folder.parent().is_some() && folders.iter().all(|(own, _)| own != folder)
+            folder.parent().is_some() && folders.iter().all(|(followed, _)| followed != folder)
         });
         folders.extend(new.map(|folder| (folder.to_owned(), None)));
         let wake = self.live.monitor.wake.get_or_init(|| start(Arc::downgrade(self)));
@@ -38,9 +38,9 @@ impl Service {
     /// Also reads the models that are there now, so that any later change to one is announced.
     pub fn follow_contents(self: &Arc<Service>, folder: &Path) {
         self.follow(Some(folder));
-        checking::models_below(folder)
-            .iter()
-            .for_each(|path| _ = self.read(|state| state.shared(path)));
+        for path in checking::models_below(folder).iter() {
+            _ = self.read(|state| state.shared(path));
+        }
     }
 
     /// `None` until all of the folders have been walked.
@@ -55,11 +55,12 @@ impl Service {
 
     /// The models that are new, unless all lists are as they were.
     fn walk_folders(&self, mut watcher: Option<&mut Watcher>) -> Option<Vec<Event>> {
-        let (folders, mut news) = (self.live.monitor.folders.lock().clone(), None::<Vec<Event>>);
+        let folders = self.live.monitor.folders.lock().clone();
+        let mut news = None::<Vec<Event>>;
         for (at, (folder, old)) in folders.into_iter().enumerate() {
             // Each folder is watched before it is read, so that nothing made meanwhile is missed.
             let models: Arc<[PathBuf]> = checking::walk(&folder, |inner| {
-                watcher.iter_mut().for_each(|own| _ = own.follow_folder(inner))
+                watcher.iter_mut().for_each(|watcher| _ = watcher.follow_folder(inner))
             })
             .into();
             if old.as_ref() != Some(&models) {
@@ -94,11 +95,15 @@ fn start(service: Weak<Service>) -> Sender<bool> {
         {
             let must_walk = std::iter::from_fn(|| wakes.recv_timeout(SETTLING).ok())
                 .take(100)
-                .fold(first, |any, own| any | own);
+                .fold(first, |any, next| any | next);
             let news = must_walk.then(|| service.walk_folders(watcher.as_mut())).flatten();
-            watcher.iter_mut().for_each(|watcher| _ = watcher.follow(&service));
+            if let Some(watcher) = &mut watcher {
+                watcher.follow(&service);
+            }
             service.refresh();
-            news.iter().for_each(|events| service.announce(events));
+            if let Some(events) = &news {
+                service.announce(events);
+            }
         }
     };
     if let Err(error) =

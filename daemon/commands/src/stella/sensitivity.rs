@@ -1,17 +1,50 @@
-//! What `sensitivity_analysis` replies.
+//! `sensitivity_analysis`.
 
-use super::super::table::aligned;
-use super::super::{Job, closing, series, shown, with_error};
 use crate::Output;
+use crate::analysis::{
+    Basis, Outputs, aligned, closing, delivered, series, shown, with_error, with_job,
+};
 use crate::pictures::Delivered;
 use crate::stella::simulate::Backend;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Serialize;
-use stockflow_analysis::sensitivity::{Band, Effect, Findings, Index, Mode, Point, Study};
+use serde::{Deserialize, Serialize};
+use stockflow_analysis::sensitivity::{
+    Band, Effect, Findings, Index, Mode, Parameter, Point, Study,
+};
 use stockflow_analysis::{Measure, Statistics};
+use stockflow_api::analysis::{self, PlannedSweep, Shards};
 use stockflow_api::paging::PAGE;
 use stockflow_api::run::Series;
+use stockflow_api::{Error, limits};
+use stockflow_workspace::{Session, Target};
+
+/// What stella-mcp allows one at a time, unless it is told more.
+const ONE_AT_A_TIME_RUNS: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Sweep {
+    #[serde(default)]
+    pub parameters: Vec<Parameter>,
+    pub output: Measure,
+    /// More, each like `output`.
+    #[schemars(with = "Option<Vec<serde_json::Map<String, serde_json::Value>>>")]
+    pub outputs: Option<Vec<Measure>>,
+    pub mode: Option<Mode>,
+    /// Default: 1024.
+    pub samples: Option<usize>,
+    /// Seeds for each point.
+    pub replications: Option<usize>,
+    /// A table of runs, with a column for each parameter.
+    pub runs_csv: Option<String>,
+    /// Default for oat: 200.
+    pub max_runs: Option<usize>,
+    /// For modes other than oat, percentile bands.
+    pub include_series: Option<bool>,
+    /// Runs shard `index` (from 1), or without it merges them.
+    pub shards: Option<Shards>,
+    pub save_sweep_csv: Option<String>,
+}
 
 #[derive(Serialize, JsonSchema)]
 pub struct Sensitivity {
@@ -75,16 +108,65 @@ pub struct Spread {
     pub bands: Vec<Band>,
 }
 
+pub fn sensitivity_analysis(
+    session: &Session,
+    target: Target,
+    input: Sweep,
+    basis: Basis,
+    outputs: Outputs,
+) -> Result<Sensitivity, Error> {
+    let sweep = analysis::Sweep {
+        parameters: input.parameters,
+        runs_csv: input.runs_csv,
+        measures: [input.output].into_iter().chain(input.outputs.into_iter().flatten()).collect(),
+        mode: input.mode,
+        samples: input.samples,
+        replications: input.replications,
+        keeps_series: input.include_series == Some(true),
+        shards: input.shards,
+    };
+    with_job(session, &target, basis, outputs.with_csv(input.save_sweep_csv), |job, model_id| {
+        let planned = job.plan_sweep(&sweep)?;
+        let usual =
+            if planned.study.is_one_at_a_time() { ONE_AT_A_TIME_RUNS } else { limits::RUNS };
+        let runs = planned.study.runs_asked_for();
+        let most = input.max_runs.unwrap_or(usual);
+        if runs > most {
+            let message = format!("the analysis has {runs} runs, and `max_runs` is {most}");
+            return Err(Error::invalid(message, "Raise `max_runs`, or ask for fewer."));
+        }
+        Sensitivity::new(model_id, &planned, planned.run()?)
+    })
+}
+
 impl Sensitivity {
-    /// As it is before any run.
-    pub(super) fn new(
-        job: &Job<'_>,
+    pub fn new(
+        model_id: String,
+        planned: &PlannedSweep<'_>,
+        swept: analysis::Swept<'_>,
+    ) -> Result<Sensitivity, Error> {
+        let mut reply =
+            Sensitivity::before_runs(model_id, &planned.study, planned.overrides.clone());
+        match swept {
+            analysis::Swept::Shard(sentence) => reply.shard = Some(sentence),
+            analysis::Swept::Whole(analysed) => {
+                reply.plot = delivered(&analysed)?;
+                reply.warnings = analysed.warnings;
+                reply.csv_path = analysed.csv_path;
+                reply.fill(&planned.study, &analysed.result, planned.sweep.keeps_series);
+            }
+        }
+        Ok(reply)
+    }
+
+    fn before_runs(
+        model_id: String,
         study: &Study,
         overrides: IndexMap<String, f64>,
     ) -> Sensitivity {
-        let names = study.request.parameters.iter().map(|own| own.name.clone());
+        let names = study.request.parameters.iter().map(|parameter| parameter.name.clone());
         Sensitivity {
-            model_id: job.model_id.clone(),
+            model_id,
             mode: study.request.mode,
             output: study.request.measures[0].clone(),
             baseline: Baseline { overrides, metric_value: None },
@@ -101,7 +183,7 @@ impl Sensitivity {
         }
     }
 
-    pub(super) fn fill(&mut self, study: &Study, findings: &Findings<'_>, has_bands: bool) {
+    fn fill(&mut self, study: &Study, findings: &Findings<'_>, has_bands: bool) {
         let warnings = findings.warnings();
         self.failed_runs = findings.failed_runs();
         self.warnings.extend(warnings.iter().map(|(_, text)| text.clone()));
@@ -127,26 +209,27 @@ impl Sensitivity {
                 series: findings.course(nth).map(|course| [series(&self.output.variable, course)]),
             }
         };
-        for (own, Effect { points, slope, elasticity }) in
+        for (parameter, Effect { points, slope, elasticity }) in
             self.parameters.iter_mut().zip(findings.effects())
         {
             let about = warnings.iter().filter(|(point, _)| points.contains(point));
-            own.warnings = about.map(|(_, text)| text.clone()).collect();
-            (own.points, own.range_sensitivity, own.elasticity) =
+            parameter.warnings = about.map(|(_, text)| text.clone()).collect();
+            (parameter.points, parameter.range_sensitivity, parameter.elasticity) =
                 (points.map(level).collect(), slope, elasticity);
         }
     }
 
     fn effects(&self) -> String {
-        let row = |own: &Swept| {
-            let metrics = own.points.iter().filter_map(|point| point.metric);
-            let (least, greatest) = (metrics.clone().reduce(f64::min), metrics.reduce(f64::max));
+        let row = |parameter: &Swept| {
+            let metrics = parameter.points.iter().filter_map(|point| point.metric);
+            let least = metrics.clone().reduce(f64::min);
+            let greatest = metrics.reduce(f64::max);
             [
-                own.name.clone(),
+                parameter.name.clone(),
                 shown(least),
                 shown(greatest),
-                shown(own.range_sensitivity),
-                shown(own.elasticity),
+                shown(parameter.range_sensitivity),
+                shown(parameter.elasticity),
             ]
         };
         format!(" The baseline's {} is {}.", self.output.label(), shown(self.baseline.metric_value))
@@ -157,12 +240,14 @@ impl Sensitivity {
     }
 
     fn spreads(&self) -> String {
-        let row = |Spread { measure, statistics: own, .. }: &Spread| {
-            let [min, p5, p50, p95, max] = [own.min, own.p5, own.p50, own.p95, own.max].map(shown);
+        let row = |Spread { measure, statistics, .. }: &Spread| {
+            let [min, p5, p50, p95, max] =
+                [statistics.min, statistics.p5, statistics.p50, statistics.p95, statistics.max]
+                    .map(shown);
             [
                 measure.label(),
-                own.n.to_string(),
-                with_error(own.mean, own.half_width),
+                statistics.n.to_string(),
+                with_error(statistics.mean, statistics.half_width),
                 min,
                 p5,
                 p50,
@@ -174,21 +259,21 @@ impl Sensitivity {
             ["output", "n", "mean", "min", "5%", "median", "95%", "max"],
             self.outputs.iter().map(row),
         );
-        for own in self.outputs.iter().filter(|own| !own.indices.is_empty()) {
-            let row = |own: &Index| {
+        for spread in self.outputs.iter().filter(|spread| !spread.indices.is_empty()) {
+            let row = |index: &Index| {
                 let share =
                     |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.3}"));
                 let cell = |value, width| format!("{} ± {}", share(value), share(width));
                 [
-                    own.parameter.clone(),
-                    cell(own.first_order, own.first_order_half_width),
-                    cell(own.total, own.total_half_width),
+                    index.parameter.clone(),
+                    cell(index.first_order, index.first_order_half_width),
+                    cell(index.total, index.total_half_width),
                 ]
             };
             text += "\n";
             text += &aligned(
-                [&own.measure.label(), "first order", "total"],
-                own.indices.iter().map(row),
+                [&spread.measure.label(), "first order", "total"],
+                spread.indices.iter().map(row),
             );
         }
         text

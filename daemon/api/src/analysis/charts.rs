@@ -72,14 +72,14 @@ fn bars(
 }
 
 fn tornado(study: &Study, findings: &Findings<'_>, output: usize) -> Panel {
-    let bar = |(own, effect): (
+    let bar = |(parameter, effect): (
         &stockflow_analysis::sensitivity::Parameter,
         stockflow_analysis::sensitivity::Effect,
     )| {
         let mut points: Vec<_> = effect.points.map(|point| findings.point(point)).collect();
         points.sort_by(|a, b| a.values[0].total_cmp(&b.values[0]));
         let mut metrics = points.iter().filter_map(|point| point.metrics[output]);
-        (own.name.clone(), [metrics.next(), metrics.next_back()].map(or_nan))
+        (parameter.name.clone(), [metrics.next(), metrics.next_back()].map(or_nan))
     };
     let all = study.request.parameters.iter().zip(findings.effects()).map(bar).collect();
     let baseline = findings.point(0).metrics[output].unwrap_or(0.0);
@@ -115,8 +115,9 @@ pub(super) fn sensitivity(study: &Study, findings: &Findings<'_>, time_units: &s
         }
         let mut panels = vec![bands(&measure.variable, &findings.bands(output), time_units)];
         let indices = findings.indices(output).into_iter();
-        let all: Vec<_> =
-            indices.map(|own| (own.parameter, [own.total, own.first_order].map(or_nan))).collect();
+        let all: Vec<_> = indices
+            .map(|index| (index.parameter, [index.total, index.first_order].map(or_nan)))
+            .collect();
         if !all.is_empty() {
             panels.push(bars(
                 format!("Sobol indices of {}", measure.label()),
@@ -132,22 +133,24 @@ pub(super) fn sensitivity(study: &Study, findings: &Findings<'_>, time_units: &s
 
 /// Reinforcing loops stack upwards, and balancing ones downwards.
 pub(super) fn dominance(Dominance { times, loops, .. }: &Dominance, time_units: &str) -> Plot {
-    let partitions: indexmap::IndexSet<usize> = loops.iter().map(|own| own.partition).collect();
+    let partitions: indexmap::IndexSet<usize> = loops.iter().map(|cycle| cycle.partition).collect();
     let panel = |&partition: &usize| {
         let area = |share: &dyn Fn(usize) -> f64| {
             Mark::Area(
                 times.iter().enumerate().map(|(at, &time)| [time, 100.0 * share(at)]).collect(),
             )
         };
-        let rivals: Vec<_> = loops.iter().filter(|own| own.partition == partition).collect();
+        let rivals: Vec<_> = loops.iter().filter(|cycle| cycle.partition == partition).collect();
         let (named, rest) = rivals.split_at(rivals.len().min(AREAS));
-        let name = |own: &stockflow_analysis::loops::Loop| {
-            format!("{} {}", own.id, own.variables.join(" > "))
+        let name = |cycle: &stockflow_analysis::loops::Loop| {
+            format!("{} {}", cycle.id, cycle.variables.join(" > "))
         };
-        let mut series: Vec<Series> =
-            named.iter().map(|own| Series::new(name(own), area(&|at| own.shares[at]))).collect();
+        let mut series: Vec<Series> = named
+            .iter()
+            .map(|cycle| Series::new(name(cycle), area(&|at| cycle.shares[at])))
+            .collect();
         for (name, part) in [("the rest", f64::max as fn(f64, f64) -> f64), ("", f64::min)] {
-            let sum = |at: usize| rest.iter().map(|own| part(own.shares[at], 0.0)).sum();
+            let sum = |at: usize| rest.iter().map(|cycle| part(cycle.shares[at], 0.0)).sum();
             series.extend((!rest.is_empty()).then(|| Series::new(name, area(&sum)).colored(AREAS)));
         }
         over_time("", time_units, "share of behaviour, %", series)

@@ -1,0 +1,52 @@
+//! Writes an analysis's results as CSV.
+
+use crate::run::{push_number, push_text};
+use crate::{Control, Error};
+use std::io::Write;
+use std::path::Path;
+
+pub(super) struct CsvWriter<'a> {
+    file: &'a mut dyn Write,
+    path: &'a Path,
+    control: &'a Control,
+    line: Vec<u8>,
+}
+
+impl<'a> CsvWriter<'a> {
+    pub(super) fn new(
+        file: &'a mut dyn Write,
+        path: &'a Path,
+        control: &'a Control,
+    ) -> CsvWriter<'a> {
+        CsvWriter { file, path, control, line: Vec::new() }
+    }
+
+    pub(super) fn texts(&mut self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
+        for text in texts {
+            push_text(&mut self.line, text.as_ref());
+        }
+        self
+    }
+
+    /// One that is undefined is an empty cell.
+    pub(super) fn numbers(
+        &mut self,
+        values: impl IntoIterator<Item = impl Into<Option<f64>>>,
+    ) -> &mut Self {
+        for value in values {
+            match value.into().filter(|value: &f64| !value.is_nan()) {
+                Some(value) => push_number(&mut self.line, value),
+                None => self.line.push(b','),
+            }
+        }
+        self
+    }
+
+    pub(super) fn end_row(&mut self) -> Result<(), Error> {
+        self.line.pop();
+        self.line.push(b'\n');
+        self.file.write_all(&self.line).map_err(|error| Error::writing(self.path, &error))?;
+        self.line.clear();
+        self.control.check()
+    }
+}

@@ -1,0 +1,184 @@
+//! Analyses of a model, with the files that they read and write. Each is a method of [`Job`].
+
+mod calibration;
+mod charts;
+mod comparison;
+mod csv;
+mod loops;
+mod shards;
+mod stepping;
+mod sweep;
+mod verification;
+
+pub use calibration::{Fitted, Fitting, Observed};
+pub use comparison::{Compared, Comparison, NamedRun};
+pub use shards::Shards;
+pub use stepping::{Advance, Stepping};
+pub use sweep::{PlannedSweep, Sweep, Swept};
+pub use verification::Verified;
+
+pub use stockflow_analysis::calibration::Parameter as FittedParameter;
+pub use stockflow_analysis::sensitivity::{Mode, Parameter as VariedParameter};
+pub use stockflow_analysis::trade::{Criterion, Goal};
+pub use stockflow_analysis::{Measure, Metric};
+
+use crate::run::{self, RunSettings};
+use crate::{Control, Error, Files, Model, pictures};
+use csv::CsvWriter;
+use stockflow_analysis::{Host, Source};
+use stockflow_compile::{Options, Simulation};
+use stockflow_diagram::plot::Plot;
+use stockflow_diagram::{Picture, Theme};
+use stockflow_model::imports::DataColumn;
+use stockflow_model::{Names, Selection, specs};
+
+/// What an analysis works with. It reads the model only to plan and to compile.
+pub struct Job<'a> {
+    pub model: &'a Model,
+    pub files: &'a dyn Files,
+    pub control: &'a Control,
+    /// What all runs start from.
+    pub settings: RunSettings,
+    pub saving: Saving,
+}
+
+#[derive(Clone, Default)]
+pub struct Saving {
+    pub csv: Option<String>,
+    /// .svg or .png
+    pub plot: Option<String>,
+    /// Give the plot back as a picture.
+    pub draws: bool,
+    pub overwrite: bool,
+}
+
+pub struct Analysed<T> {
+    pub result: T,
+    pub time_units: String,
+    pub warnings: Vec<String>,
+    pub csv_path: Option<String>,
+    pub plot_path: Option<String>,
+    pub picture: Option<Picture>,
+}
+
+/// What planning finds out about any model.
+#[derive(Clone)]
+struct Preflight {
+    time_units: String,
+    /// The problems of the model that may change its numbers.
+    warnings: Vec<String>,
+}
+
+impl Preflight {
+    fn with<T>(self, result: T) -> Analysed<T> {
+        let Preflight { time_units, warnings } = self;
+        Analysed { result, time_units, warnings, csv_path: None, plot_path: None, picture: None }
+    }
+}
+
+impl Saving {
+    fn wants_plot(&self) -> bool {
+        self.plot.is_some() || self.draws
+    }
+}
+
+impl Job<'_> {
+    /// `plan` is given a model that has no errors.
+    fn plan<T>(
+        &self,
+        plan: impl FnOnce(Source<'_>) -> Result<T, Error>,
+    ) -> Result<(Preflight, T), Error> {
+        let root = self.model.root;
+        let overrides = self.settings.pairs();
+        let seed = self.settings.seed.unwrap_or(0);
+        self.model.read(|db| {
+            let warnings = run::preflight(db, &self.model.shown_from, root)?;
+            let planned = plan(Source { db, root, overrides: &overrides, seed })?;
+            Ok((
+                Preflight { time_units: specs::time_units(db, root).to_string(), warnings },
+                planned,
+            ))
+        })
+    }
+
+    fn plot_path(&self) -> Result<Option<String>, Error> {
+        self.saving.plot.as_deref().map(pictures::file_name).transpose()
+    }
+
+    /// A file that cannot be written is refused before the runs, and not after them.
+    fn require_writable(&self) -> Result<(), Error> {
+        for path in self.plot_path()?.iter().chain(&self.saving.csv) {
+            self.files.output_path(path.as_ref(), self.saving.overwrite)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the table and the plot, if they are wanted. `plot` is also given the time units.
+    fn finish<T>(
+        &self,
+        preflight: Preflight,
+        result: T,
+        table: impl Fn(&mut CsvWriter<'_>, &T) -> Result<(), Error>,
+        plot: impl FnOnce(&T, &str) -> Plot,
+    ) -> Result<Analysed<T>, Error> {
+        let Saving { csv, draws, overwrite, .. } = &self.saving;
+        if let Some(path) = csv {
+            self.files.write(path.as_ref(), *overwrite, &mut |file| {
+                table(&mut CsvWriter::new(file, path.as_ref(), self.control), &result)
+            })?;
+        }
+        let plot_path = self.plot_path()?;
+        let picture = self
+            .saving
+            .wants_plot()
+            .then(|| plot(&result, &preflight.time_units).draw(Theme::default()));
+        if let Some((picture, path)) = picture.as_ref().zip(plot_path.as_ref()) {
+            pictures::write(self.files, picture, path.as_ref(), *overwrite)?;
+        }
+        Ok(Analysed {
+            csv_path: csv.clone(),
+            plot_path,
+            picture: picture.filter(|_| *draws),
+            ..preflight.with(result)
+        })
+    }
+
+    fn read_data<'p>(&self, path: &'p str) -> Result<DataFile<'p>, Error> {
+        Ok(DataFile { path, bytes: self.files.read(path.as_ref())? })
+    }
+}
+
+impl Host for Job<'_> {
+    fn lanes(&self) -> Option<usize> {
+        std::env::var("STOCKFLOW_LANES").ok()?.parse().ok()
+    }
+
+    fn progress(&self, done: usize, total: usize) -> bool {
+        if done == 0 { self.control.check() } else { self.control.step(done, total) }.is_ok()
+    }
+
+    fn compile(
+        &self,
+        overrides: &[(Selection, f64)],
+        options: &Options,
+    ) -> Result<Simulation, stockflow_compile::Error> {
+        self.model.read(|db| Simulation::with_options(db, self.model.root, overrides, options))
+    }
+}
+
+/// A file of numbers under headings.
+struct DataFile<'a> {
+    path: &'a str,
+    bytes: Vec<u8>,
+}
+
+impl DataFile<'_> {
+    fn columns(&self, names: Names<'_>, hint: &str) -> Result<Vec<DataColumn>, Error> {
+        stockflow_model::imports::columns(names, &self.bytes, self.path)
+            .map_err(|clause| self.fault(&clause, hint))
+    }
+
+    fn fault(&self, clause: &str, hint: &str) -> Error {
+        Error::invalid(format!("`{}` {clause}", self.path), hint)
+    }
+}

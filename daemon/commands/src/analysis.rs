@@ -1,0 +1,126 @@
+//! What the commands for analyses share: arguments, and the parts of their summaries.
+
+use crate::pictures::Delivered;
+use crate::{lines, warning_lines};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use stockflow_analysis::Course;
+use stockflow_api::Error;
+use stockflow_api::analysis::{Analysed, Job, Saving};
+use stockflow_api::run::{Point, RunSettings, Series, Summary};
+use stockflow_workspace::{Session, Target};
+
+/// What all runs start from. The fields are as for `simulate`.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct Basis {
+    pub overrides: Option<IndexMap<String, f64>>,
+    pub seed: Option<u32>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+pub struct Outputs {
+    /// .svg or .png
+    pub save_plot: Option<String>,
+    /// Reply with the plot.
+    pub image: Option<bool>,
+    pub overwrite: Option<bool>,
+}
+
+pub(crate) fn pairs(map: &Option<IndexMap<String, f64>>) -> Vec<(String, f64)> {
+    map.clone().into_iter().flatten().collect()
+}
+
+pub(crate) fn series(
+    name: &str,
+    Course { points, summary: [initial, last, min, max] }: &Course,
+) -> Series {
+    Series {
+        name: name.into(),
+        points: points.iter().map(|&(t, value)| Point { t, value }).collect(),
+        summary: Summary { initial: *initial, r#final: *last, min: *min, max: *max },
+    }
+}
+
+pub(crate) fn shown(value: Option<f64>) -> String {
+    value.map_or("-".into(), stockflow_api::digits::short)
+}
+
+pub(crate) fn with_error(value: Option<f64>, error: Option<f64>) -> String {
+    let rounded = |error: f64| format!("{error:.1e}").parse().ok();
+    shown(value) + &error.map(|error| format!(" ± {}", shown(rounded(error)))).unwrap_or_default()
+}
+
+/// The end of a summary.
+pub(crate) fn closing(warnings: &[String], plot: &Delivered) -> String {
+    let saved = plot.filepath.iter().map(|path| format!("Saved {path}."));
+    lines(saved) + &warning_lines(warnings)
+}
+
+/// The rows that a summary shows of one table.
+const ROWS_SHOWN: usize = 40;
+
+/// Columns under headings, after a line break.
+pub(crate) fn aligned<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut rows = rows.into_iter();
+    let shown: Vec<[String; N]> =
+        [headings.map(String::from)].into_iter().chain(rows.by_ref().take(ROWS_SHOWN)).collect();
+    let widths: [usize; N] = std::array::from_fn(|at| {
+        shown.iter().map(|row| row[at].chars().count().min(60)).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        let cells: String =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        cells.trim_end().to_owned()
+    };
+    let more =
+        Some(rows.count()).filter(|&count| count > 0).map(|count| format!("... and {count} more"));
+    crate::lines(shown.iter().map(line).chain(more))
+}
+
+impl Basis {
+    pub(crate) fn settings(self) -> RunSettings {
+        RunSettings { overrides: self.overrides, seed: self.seed }
+    }
+}
+
+impl Outputs {
+    pub(crate) fn with_csv(self, csv: Option<String>) -> Saving {
+        Saving {
+            csv,
+            plot: self.save_plot,
+            draws: self.image == Some(true),
+            overwrite: self.overwrite == Some(true),
+        }
+    }
+}
+
+/// Gives `analyse` a job for a command's model, and that model's id. The workspace stays free meanwhile.
+pub(crate) fn with_job<T>(
+    session: &Session,
+    target: &Target,
+    basis: Basis,
+    saving: Saving,
+    analyse: impl FnOnce(&Job<'_>, String) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let (model_id, model) = session.model(target)?;
+    let files = session.files(target);
+    analyse(
+        &Job {
+            model: &model,
+            files: &files,
+            control: &session.control,
+            settings: basis.settings(),
+            saving,
+        },
+        model_id,
+    )
+}
+
+/// An analysis's plot, as a reply has it.
+pub(crate) fn delivered<T>(analysed: &Analysed<T>) -> Result<Delivered, Error> {
+    Delivered::new(analysed.plot_path.clone(), analysed.picture.as_ref())
+}

@@ -1,0 +1,243 @@
+//! `calibrate`.
+
+use crate::Output;
+use crate::analysis::{
+    Basis, Outputs, aligned, closing, delivered, pairs, series, shown, with_error, with_job,
+};
+use crate::pictures::Delivered;
+use crate::stella::simulate::Backend;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use stockflow_analysis::calibration::{self as fitting, Estimate, Observations, Parameter};
+use stockflow_analysis::{Course, Trace, finite};
+use stockflow_api::Error;
+use stockflow_api::analysis::{Analysed, Fitted, Fitting, Observed};
+use stockflow_api::run::Series;
+use stockflow_workspace::{Session, Target};
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Data {
+    pub time: Option<Vec<f64>>,
+    /// Null is a gap.
+    #[schemars(with = "Option<IndexMap<String, Vec<serde_json::Value>>>")]
+    pub targets: Option<IndexMap<String, Vec<Option<f64>>>>,
+    /// CSV or a workbook: time first, then the targets.
+    pub csv_path: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    #[default]
+    LeastSquares,
+    DifferentialEvolution,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Objective {
+    Sse,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Calibrate {
+    pub observations: Data,
+    pub parameters: Vec<Parameter>,
+    pub method: Option<Method>,
+    pub objective: Option<Objective>,
+    pub weights: Option<IndexMap<String, f64>>,
+    pub max_nfev: Option<usize>,
+    #[schemars(extend("type" = ["null", "integer"]))]
+    pub maxiter: Option<usize>,
+    pub popsize: Option<usize>,
+    pub return_fit_series: Option<bool>,
+    pub save_fit_csv: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Calibrated {
+    pub model_id: String,
+    pub objective: Errors,
+    pub optimizer: Optimizer,
+    pub parameters: Vec<Estimate>,
+    pub targets: Vec<String>,
+    pub target_metrics: Vec<TargetFit>,
+    pub n_observations: usize,
+    pub time_units: String,
+    pub fit_series: Option<Vec<Series>>,
+    pub warnings: Vec<String>,
+    pub csv_path: Option<String>,
+    pub backend: Backend,
+    #[serde(flatten)]
+    pub plot: Delivered,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Errors {
+    pub metric: &'static str,
+    pub initial: Option<f64>,
+    pub r#final: Option<f64>,
+    pub weighted_rmse: Option<f64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Optimizer {
+    pub method: Method,
+    pub converged: bool,
+    /// For least squares, SciPy's number for why it stopped. Otherwise, whether it converged.
+    pub status: serde_json::Value,
+    pub message: &'static str,
+    pub n_function_evals: usize,
+    pub config: Config,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Config {
+    pub max_nfev: Option<usize>,
+    pub maxiter: Option<usize>,
+    pub popsize: Option<usize>,
+    pub seed: Option<u32>,
+}
+
+/// Without weights.
+#[derive(Serialize, JsonSchema)]
+pub struct TargetFit {
+    pub name: String,
+    pub units: String,
+    pub n: usize,
+    pub sse: Option<f64>,
+    pub rmse: Option<f64>,
+}
+
+pub fn calibrate(
+    session: &Session,
+    target: Target,
+    input: Calibrate,
+    basis: Basis,
+    outputs: Outputs,
+) -> Result<Calibrated, Error> {
+    let Data { time, targets, csv_path } = input.observations;
+    let given = Observations {
+        times: time.unwrap_or_default(),
+        targets: targets.into_iter().flatten().collect(),
+    };
+    let method = match input.method.unwrap_or_default() {
+        Method::LeastSquares => Fitting::least_squares(input.max_nfev),
+        Method::DifferentialEvolution => Fitting::evolution(input.maxiter, input.popsize),
+    };
+    let fitting = Fitting {
+        observed: csv_path.map_or(Observed::Given(given), Observed::File),
+        parameters: input.parameters,
+        weights: pairs(&input.weights),
+        method,
+    };
+    with_job(session, &target, basis, outputs.with_csv(input.save_fit_csv), |job, model_id| {
+        Calibrated::new(model_id, job.calibrate(&fitting)?, input.return_fit_series == Some(true))
+    })
+}
+
+impl Calibrated {
+    pub fn new(
+        model_id: String,
+        analysed: Analysed<Fitted>,
+        has_series: bool,
+    ) -> Result<Calibrated, Error> {
+        let plot = delivered(&analysed)?;
+        let Analysed { result, time_units, warnings, csv_path, .. } = analysed;
+        let Fitted { fit, targets, grid, method, seed } = result;
+        let (method, config) = match method {
+            fitting::Method::LeastSquares { evaluations } => {
+                (Method::LeastSquares, Config { max_nfev: Some(evaluations), ..Config::default() })
+            }
+            fitting::Method::Evolution { generations, members } => (
+                Method::DifferentialEvolution,
+                Config {
+                    max_nfev: None,
+                    maxiter: Some(generations),
+                    popsize: Some(members),
+                    seed: Some(seed),
+                },
+            ),
+        };
+        let count = targets.iter().map(|target| target.observed.len()).sum();
+        let converged = fit.ending.has_converged();
+        let fitted = |(nth, target): (usize, &fitting::Target)| {
+            series(&target.name, &Course::new(&fit.trace, nth, 101))
+        };
+        Ok(Calibrated {
+            plot,
+            model_id,
+            objective: Errors {
+                metric: "weighted_sse",
+                initial: finite(fit.initial_error),
+                r#final: finite(fit.final_error),
+                weighted_rmse: finite((fit.final_error / count as f64).sqrt()),
+            },
+            optimizer: Optimizer {
+                method,
+                converged,
+                status: if method == Method::LeastSquares {
+                    (fit.ending as i32).into()
+                } else {
+                    converged.into()
+                },
+                message: fit.ending.message(),
+                n_function_evals: fit.evaluations,
+                config,
+            },
+            targets: targets.iter().map(|target| target.name.clone()).collect(),
+            target_metrics: targets
+                .iter()
+                .enumerate()
+                .map(|(nth, target)| target_fit(target, &fit.trace, nth))
+                .collect(),
+            n_observations: count,
+            time_units,
+            fit_series: has_series.then(|| targets.iter().enumerate().map(fitted).collect()),
+            parameters: fit.estimates,
+            warnings,
+            csv_path,
+            backend: Backend::new(grid.method),
+        })
+    }
+}
+
+fn target_fit(target: &fitting::Target, trace: &Trace, nth: usize) -> TargetFit {
+    let sse: f64 =
+        target.observed.iter().map(|&(time, value)| (trace.at(nth, time) - value).powi(2)).sum();
+    let name = target.name.clone();
+    let units = target.units.clone();
+    let n = target.observed.len();
+    TargetFit { name, units, n, sse: finite(sse), rmse: finite((sse / n as f64).sqrt()) }
+}
+
+impl Output for Calibrated {
+    fn summary(&self) -> String {
+        let estimate = |estimate: &Estimate| {
+            let note = if estimate.at_bound { "at a bound" } else { "" };
+            [
+                estimate.name.clone(),
+                shown(Some(estimate.initial)),
+                with_error(Some(estimate.fitted), estimate.std_error),
+                note.into(),
+            ]
+        };
+        let target = |fit: &TargetFit| {
+            [fit.name.clone(), fit.n.to_string(), format!("{} {}", shown(fit.rmse), fit.units)]
+        };
+        format!(
+            "The squared error went from {} to {} in {} evaluations: {}.{}\n{}{}",
+            shown(self.objective.initial),
+            shown(self.objective.r#final),
+            self.optimizer.n_function_evals,
+            self.optimizer.message,
+            aligned(
+                ["parameter", "initial", "fitted ± standard error", ""],
+                self.parameters.iter().map(estimate)
+            ),
+            aligned(["target", "n", "RMSE"], self.target_metrics.iter().map(target)),
+            closing(&self.warnings, &self.plot)
+        )
+    }
+}

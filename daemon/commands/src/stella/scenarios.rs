@@ -1,0 +1,220 @@
+//! `compare_scenarios`, with its trade study.
+
+use crate::Output;
+use crate::analysis::{
+    Basis, Outputs, aligned, closing, delivered, series, shown, with_error, with_job,
+};
+use crate::pictures::Delivered;
+use crate::stella::records;
+use crate::stella::simulate::Backend;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use stockflow_analysis::scenarios::Outcome;
+use stockflow_analysis::trade::{Criterion, Standing};
+use stockflow_analysis::{Course, finite};
+use stockflow_api::Error;
+use stockflow_api::analysis::{self, Analysed, Comparison, NamedRun};
+use stockflow_api::paging::PAGE;
+use stockflow_api::run::Series;
+use stockflow_workspace::{Session, Target};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Scenario {
+    pub name: String,
+    pub overrides: IndexMap<String, f64>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Compare {
+    pub scenarios: Vec<Scenario>,
+    /// Overrides that every scenario starts from.
+    pub baseline: Option<IndexMap<String, f64>>,
+    pub include: Option<Vec<String>>,
+    pub max_points: Option<usize>,
+    pub seed: Option<u32>,
+    /// Objectives (`goal`) and constraints, for a ranking and the Pareto set.
+    pub criteria: Option<Vec<Criterion>>,
+    /// Seeds to average the criteria over.
+    pub replications: Option<usize>,
+    pub save_comparison_csv: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Compared {
+    pub model_id: String,
+    pub sim_specs: records::Specs,
+    pub baseline: ScenarioRun,
+    pub scenarios: Vec<ScenarioRun>,
+    /// With `criteria`: all scenarios and the baseline, the best first.
+    pub ranking: Vec<Standing>,
+    pub pareto_set: Vec<String>,
+    /// What each of the ranking's `values` measures.
+    pub criteria: Vec<String>,
+    pub csv_path: Option<String>,
+    pub backend: Backend,
+    #[serde(flatten)]
+    pub plot: Delivered,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ScenarioRun {
+    pub name: String,
+    pub overrides: IndexMap<String, f64>,
+    /// A run that failed has none, and a warning that says why.
+    pub series: Vec<Series>,
+    pub delta_vs_baseline: IndexMap<String, Delta>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Delta {
+    pub final_abs: Option<f64>,
+    pub final_pct: Option<f64>,
+    /// The difference of the peaks.
+    pub max_abs: Option<f64>,
+}
+
+pub fn compare_scenarios(
+    session: &Session,
+    target: Target,
+    input: Compare,
+    outputs: Outputs,
+) -> Result<Compared, Error> {
+    let scenarios = input.scenarios.into_iter();
+    let comparison = Comparison {
+        scenarios: scenarios
+            .map(|scenario| (scenario.name, scenario.overrides.into_iter().collect()))
+            .collect(),
+        include: input.include.unwrap_or_default(),
+        max_points: input.max_points,
+        criteria: input.criteria,
+        replications: input.replications,
+    };
+    let basis = Basis { overrides: input.baseline, seed: input.seed };
+    with_job(
+        session,
+        &target,
+        basis,
+        outputs.with_csv(input.save_comparison_csv),
+        |job, model_id| Compared::new(model_id, job.compare(&comparison)?),
+    )
+}
+
+impl Compared {
+    pub fn new(
+        model_id: String,
+        analysed: Analysed<analysis::Compared>,
+    ) -> Result<Compared, Error> {
+        let plot = delivered(&analysed)?;
+        let analysis::Compared { runs, labels, points, grid, ranking, criteria } = analysed.result;
+        let describe = |NamedRun { name, overrides, outcome }| {
+            let (series, warnings) = match outcome {
+                Ok(Outcome { trace, warnings, .. }) => {
+                    let labels = labels.iter().enumerate();
+                    (
+                        labels
+                            .map(|(nth, label)| series(label, &Course::new(&trace, nth, points)))
+                            .collect(),
+                        warnings,
+                    )
+                }
+                Err(error) => (Vec::new(), vec![format!("the run failed: {error}")]),
+            };
+            ScenarioRun { name, overrides, series, delta_vs_baseline: IndexMap::new(), warnings }
+        };
+        let mut scenarios: Vec<ScenarioRun> = runs.into_iter().map(describe).collect();
+        let mut baseline = scenarios.remove(0);
+        baseline.warnings.extend(analysed.warnings);
+        for scenario in &mut scenarios {
+            scenario.delta_vs_baseline =
+                scenario.series.iter().zip(&baseline.series).map(delta).collect();
+        }
+        Ok(Compared {
+            plot,
+            model_id,
+            sim_specs: records::Specs::of_run(&grid, analysed.time_units),
+            baseline,
+            scenarios,
+            pareto_set: ranking
+                .iter()
+                .filter(|standing| standing.pareto)
+                .map(|standing| standing.name.clone())
+                .collect(),
+            ranking,
+            criteria,
+            csv_path: analysed.csv_path,
+            backend: Backend::new(grid.method),
+        })
+    }
+}
+
+fn delta((series, baseline): (&Series, &Series)) -> (String, Delta) {
+    let gap = series.summary.r#final - baseline.summary.r#final;
+    let delta = Delta {
+        final_abs: finite(gap),
+        final_pct: finite(100.0 * gap / baseline.summary.r#final),
+        max_abs: finite(series.summary.max - baseline.summary.max),
+    };
+    (series.name.clone(), delta)
+}
+
+impl Output for Compared {
+    fn summary(&self) -> String {
+        let runs = || [&self.baseline].into_iter().chain(&self.scenarios);
+        let finals = runs().flat_map(|run| {
+            run.series.iter().map(|series| {
+                let change =
+                    run.delta_vs_baseline.get(&series.name).and_then(|delta| delta.final_pct);
+                let [last, peak] =
+                    [series.summary.r#final, series.summary.max].map(|value| shown(finite(value)));
+                let change = change.map(|percent| format!("{percent:+.2}%")).unwrap_or_default();
+                [run.name.clone(), series.name.clone(), last, change, peak]
+            })
+        });
+        let mut text = format!("Compared {} runs.", 1 + self.scenarios.len());
+        text += &aligned(["scenario", "series", "final", "change", "max"], finals);
+        let standing = |standing: &Standing| {
+            let values: Vec<String> = standing
+                .values
+                .iter()
+                .zip(&standing.half_widths)
+                .map(|(&value, &width)| with_error(value, width))
+                .collect();
+            let note =
+                if standing.pareto { "Pareto".into() } else { standing.violations.join("; ") };
+            [
+                shown(standing.rank.map(|rank| rank as f64)),
+                standing.name.clone(),
+                shown(standing.score),
+                values.join(", "),
+                note,
+            ]
+        };
+        if !self.ranking.is_empty() {
+            text = text
+                + "\n"
+                + &aligned(
+                    ["rank", "scenario", "score", &self.criteria.join(", "), ""],
+                    self.ranking.iter().map(standing),
+                );
+        }
+        let new_warnings = |run: &ScenarioRun| {
+            let is_new = |warning: &&String| !self.baseline.warnings.contains(warning);
+            run.warnings
+                .iter()
+                .filter(is_new)
+                .map(|warning| format!("in {}, {warning}", run.name))
+                .collect::<Vec<_>>()
+        };
+        let warnings: Vec<String> = self
+            .baseline
+            .warnings
+            .iter()
+            .cloned()
+            .chain(self.scenarios.iter().flat_map(new_warnings))
+            .take(PAGE)
+            .collect();
+        text + &closing(&warnings, &self.plot)
+    }
+}
