@@ -7,8 +7,9 @@ use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use stockflow_compile::{Options, Run, Simulation};
+use stockflow_compile::Options;
 use stockflow_model::Selection;
+use stockflow_runtime::{Run, Simulation};
 use stockflow_syntax::limits;
 
 /// The runs that the engine can take side by side.

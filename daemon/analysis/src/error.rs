@@ -43,6 +43,12 @@ impl From<stockflow_compile::Error> for Error {
     }
 }
 
+impl From<stockflow_runtime::Error> for Error {
+    fn from(error: stockflow_runtime::Error) -> Error {
+        Error::Engine(error.into())
+    }
+}
+
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {

@@ -3,8 +3,9 @@
 use crate::Host;
 use crate::error::{Result, invalid};
 use crate::names::{Overrides, Source};
-use stockflow_compile::{Input, Options, Purpose, Simulation};
+use stockflow_compile::{Options, Purpose};
 use stockflow_model::Selection;
+use stockflow_runtime::{Input, Simulation};
 
 pub(crate) struct Family {
     pub base: Simulation,

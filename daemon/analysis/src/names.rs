@@ -2,9 +2,10 @@
 
 use crate::error::{Error, Result, invalid, require_within};
 use rustc_hash::FxHashSet;
-use stockflow_compile::{Options, Run, Simulation};
+use stockflow_compile::Options;
 use stockflow_items::Kind;
 use stockflow_model::{Db, File, Names, Selection, VariableId};
+use stockflow_runtime::{Run, Simulation};
 use stockflow_syntax::limits;
 
 pub(crate) type Overrides = Vec<(Selection, f64)>;
@@ -51,7 +52,8 @@ impl<'a> Source<'a> {
     }
 
     pub(crate) fn compile(self, overrides: &Overrides, options: &Options) -> Result<Simulation> {
-        Ok(Simulation::with_options(self.db, self.root, overrides, options)?.with_seed(self.seed))
+        Ok(stockflow_compile::simulation(self.db, self.root, overrides, options)?
+            .with_seed(self.seed))
     }
 
     /// A name that must stand for one series, and its label in results.

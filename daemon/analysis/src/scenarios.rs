@@ -5,8 +5,9 @@ use crate::error::{Error, Result, require_memory};
 use crate::{Host, Source, Trace};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use stockflow_compile::{Grid, Options, Run, Simulation};
+use stockflow_compile::Options;
 use stockflow_model::Selection;
+use stockflow_runtime::{Grid, Run, Simulation};
 
 /// The overrides of one run, on top of its source's.
 pub type Changes = Vec<(String, f64)>;

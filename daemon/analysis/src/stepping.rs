@@ -3,8 +3,9 @@
 use crate::ensemble::report;
 use crate::error::{Result, invalid};
 use crate::{Host, Source, find};
-use stockflow_compile::{Grid, Options, Purpose, Run, Simulation};
+use stockflow_compile::{Options, Purpose};
 use stockflow_model::Selection;
+use stockflow_runtime::{Grid, Run, Simulation};
 
 /// The steps between two looks at whether to stop.
 const STRIDE: usize = 64;
@@ -103,7 +104,7 @@ impl Stepped {
 
     /// Names a variable that is NaN now.
     pub fn first_nan(&self) -> Option<String> {
-        self.simulation.first_nan(&self.run)
+        self.run.first_nan()
     }
 
     pub fn read(&self, orders: Orders) -> Vec<(String, f64)> {

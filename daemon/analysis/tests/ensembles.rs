@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use stockflow_analysis::sensitivity::{Findings, Mode, Parameter, Request, Study, Tally};
 use stockflow_analysis::{Host, Measure, Metric, Source};
-use stockflow_compile::{Error, Options, Simulation};
+use stockflow_compile::{Error, Options};
 use stockflow_model::{Database, File, MemoryFiles, Selection};
+use stockflow_runtime::Simulation;
 
 struct Model {
     db: Mutex<Database>,
@@ -24,7 +25,7 @@ impl Host for Model {
         overrides: &[(Selection, f64)],
         options: &Options,
     ) -> Result<Simulation, Error> {
-        Simulation::with_options(&*self.db.lock().unwrap(), self.root, overrides, options)
+        stockflow_compile::simulation(&*self.db.lock().unwrap(), self.root, overrides, options)
     }
 
     fn lanes(&self) -> Option<usize> {

@@ -240,6 +240,12 @@ impl From<stockflow_compile::Error> for Error {
     }
 }
 
+impl From<stockflow_runtime::Error> for Error {
+    fn from(error: stockflow_runtime::Error) -> Error {
+        stockflow_compile::Error::from(error).into()
+    }
+}
+
 impl From<stockflow_items::Refusal> for Error {
     fn from(refusal: stockflow_items::Refusal) -> Error {
         Error::invalid(refusal.message, refusal.hint)

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::path::Path;
 use stockflow_analysis::{find, sampled_rows, stocks};
-use stockflow_compile::Simulation;
 use stockflow_model::{Code, Db, File, Names, Selection, Severity, diagnostics, specs};
+use stockflow_runtime::Simulation;
 use stockflow_syntax::limits;
 
-pub use stockflow_compile::Grid;
+pub use stockflow_runtime::Grid;
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 pub struct RunSettings {
@@ -188,7 +188,8 @@ impl Plan {
         for (name, value) in request.overrides {
             settings.push((find(names, name)?, *value));
         }
-        let simulation = Simulation::new(db, root, &settings)?.with_seed(request.seed);
+        let simulation = stockflow_compile::simulation(db, root, &settings, &Default::default())?
+            .with_seed(request.seed);
         let (mut selections, series_left_out) =
             chosen_series(names, request.include, request.default_series)?;
         let labels = |selections: &[Selection]| {
@@ -243,7 +244,7 @@ impl Plan {
         let columns = elements.skip(self.series.len()).zip(self.columns);
         let (selections, names): (Vec<Selection>, Vec<String>) =
             across.take(columns.collect()).unzip();
-        let mut run = stockflow_compile::Run::new([&self.simulation])?;
+        let mut run = stockflow_runtime::Run::new([&self.simulation])?;
         let recorded = run.record(&selections);
         let wanted = down.stretch(run.grid().rows());
         require_small(wanted.len(), names.len())?;

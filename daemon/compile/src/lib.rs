@@ -1,31 +1,35 @@
-//! Turns a checked model into a program, and runs it.
+//! Turns a checked model into a program for the runtime.
 //!
-//! `lower` writes the equations as a draft graph, in any order. `order` breaks the draft's false
-//! loops, and `graph` shares its common parts. `schedule` gives slots and batches, which
-//! `machine` executes for one run or for several side by side.
+//! `gather` gives each variable an excerpt: its equations, and the little that it needs to know of
+//! its neighbours. `lower` turns an excerpt into a fragment, which refers to them only by symbol, and
+//! `units` keeps each fragment for as long as its excerpt stays the same.
+//!
+//! `link` joins the fragments into one dataflow graph. `order` breaks that graph's false loops, and
+//! `dag` shares its common parts. Only then does `schedule` give out slots and batches.
 
 mod causality;
 mod cells;
-mod compaction;
-mod devices;
-mod doubt;
-mod draft;
-mod entries;
-mod fingerprint;
-mod graph;
-mod layout;
-mod lean;
+mod dag;
+mod dataflow;
+mod emit;
+mod error;
+mod excerpt;
+mod fragment;
+mod gather;
+mod link;
 mod lower;
-mod machine;
-mod op;
 mod options;
 mod order;
-mod program;
+mod outline;
+mod packing;
+mod placement;
 mod schedule;
 mod simulation;
-mod tiling;
+mod stage;
+mod tensor;
+mod units;
 
-pub use causality::{Causality, Link};
-pub use machine::{Columns, Grid, Run, Scorer};
+pub use causality::causality;
+pub use error::Error;
 pub use options::{Options, Purpose};
-pub use simulation::{Error, Input, Simulation};
+pub use simulation::simulation;

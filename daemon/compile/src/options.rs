@@ -17,7 +17,7 @@ pub struct Options {
 pub enum Purpose {
     #[default]
     Results,
-    /// Only these variables can be read, and the run has no doubts to tell.
+    /// Only these variables can be read, and the run watches for nothing to warn of.
     Outputs(Vec<VariableId>),
     /// Constants can change during the run, so nothing that reads them is computed ahead.
     Steering,
@@ -28,5 +28,23 @@ pub enum Purpose {
 impl Options {
     pub(crate) fn reports(&self, id: VariableId) -> bool {
         !matches!(&self.purpose, Purpose::Outputs(ids) if !ids.contains(&id))
+    }
+}
+
+/// All that makes one program of a model differ from another.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    /// The elements whose equations give way to parameters. Sorted.
+    pub overridden: Vec<(VariableId, u32)>,
+    /// The stages of each `DELAYN` and `SMTHN`, once a run has shown them.
+    pub delay_stages: Vec<u32>,
+    pub options: Options,
+}
+
+impl Variant {
+    pub(crate) fn overridden_elements(&self, id: VariableId) -> impl Iterator<Item = u32> {
+        let first = self.overridden.partition_point(|&(variable, _)| variable < id);
+        let overridden = self.overridden[first..].iter();
+        overridden.map_while(move |&(variable, element)| (variable == id).then_some(element))
     }
 }

@@ -1,12 +1,12 @@
-//! Orders the draft's nodes, splitting arrays into elements only where they depend on each other.
+//! Orders a graph's nodes, splitting arrays into elements only where they depend on each other.
 
 use crate::cells::{Cell, Cells, NodeId};
-use crate::doubt::Doubt;
-use crate::draft::{Concession, Draft, Kind, List, Node, Phase};
-use crate::op::{Op, Vector};
+use crate::dataflow::{Dataflow, Kind, LoopBreak, Node, Phase};
 use rustc_hash::{FxHashMap, FxHashSet};
-use stockflow_model::VariableId;
+use std::borrow::Cow;
 use stockflow_model::graph::Graph;
+use stockflow_runtime::op::{Op, Vector};
+use stockflow_runtime::{VariableId, Warning};
 
 /// A node in one phase.
 pub(crate) type Vertex = u32;
@@ -20,18 +20,23 @@ pub(crate) fn node_and_phase(vertex: Vertex) -> (NodeId, Phase) {
 }
 
 pub(crate) struct Ordered {
-    pub draft: Draft,
+    pub graph: Dataflow,
     /// Each comes after all that it needs.
     pub vertices: Vec<Vertex>,
     /// For each node that has been split, the first of the nodes that stand for its values.
     split: FxHashMap<NodeId, NodeId>,
-    conceded: FxHashSet<Vertex>,
-    /// The conceded credits, whose values the run guesses.
-    pub credits: Vec<Vertex>,
+    /// The vertices at which a loop has been broken.
+    broken: FxHashSet<Vertex>,
+    /// Those of them whose values the run guesses.
+    pub guesses: Vec<Vertex>,
 }
 
-/// Cells that the program must compute, how many, and in which phase.
-pub(crate) type Root = (Cells, u32, Phase);
+/// Cells that the program must compute.
+pub(crate) struct Root {
+    pub cells: Cells,
+    pub len: u32,
+    pub phase: Phase,
+}
 
 pub(crate) enum Fault {
     /// The variables round a loop that the checker could not see.
@@ -40,29 +45,29 @@ pub(crate) enum Fault {
 }
 
 impl Ordered {
-    pub(crate) fn new(draft: Draft, roots: &[Root]) -> Result<Ordered, Fault> {
+    pub(crate) fn new(graph: Dataflow, roots: &[Root]) -> Result<Ordered, Fault> {
         let mut ordered = Ordered {
-            draft,
+            graph,
             vertices: Vec::new(),
-            split: Default::default(),
-            conceded: Default::default(),
-            credits: Vec::new(),
+            split: FxHashMap::default(),
+            broken: FxHashSet::default(),
+            guesses: Vec::new(),
         };
-        while !ordered.draft.is_too_large() {
-            let (graph, mut cycles) = (ordered.dependencies(), Vec::new());
-            let (starts, mut vertices) = (ordered.starts(roots), Vec::new());
-            graph.components(starts.into_iter(), |members, is_cyclic| match is_cyclic {
-                true => cycles.push(members.to_vec()),
-                false => vertices.push(members[0]),
+        while !ordered.graph.is_too_large() {
+            let dependencies = ordered.dependencies();
+            let mut cycles = Vec::new();
+            let mut vertices = Vec::with_capacity(dependencies.len() as usize);
+            dependencies.components(ordered.starts(roots).into_iter(), |members, is_cyclic| {
+                if is_cyclic { cycles.push(members.to_vec()) } else { vertices.push(members[0]) }
             });
             if cycles.is_empty() {
                 return Ok(Ordered { vertices, ..ordered });
             }
             for members in cycles {
-                if !ordered.loosen(&members) {
-                    let owner = |&vertex: &Vertex| ordered.node(vertex).owner;
+                if !ordered.split_arrays(&members) && !ordered.break_loop(&members) {
+                    let cycle = dependencies.cycle(&members);
                     let mut owners: Vec<VariableId> =
-                        graph.cycle(&members).iter().rev().map(owner).collect();
+                        cycle.iter().rev().map(|&vertex| ordered.node(vertex).owner).collect();
                     owners.dedup();
                     return Err(Fault::Loop(owners));
                 }
@@ -72,22 +77,25 @@ impl Ordered {
     }
 
     pub(crate) fn node(&self, vertex: Vertex) -> &Node {
-        &self.draft.nodes[node_and_phase(vertex).0 as usize]
+        &self.graph.nodes[node_and_phase(vertex).0 as usize]
     }
 
     /// The argument that a vertex merely stands for, if it does, and the phase in which to read it.
+    #[inline]
     pub(crate) fn alias(&self, vertex: Vertex) -> Option<(&Cells, Phase)> {
-        let (node, phase) = (self.node(vertex), node_and_phase(vertex).1);
+        let node = self.node(vertex);
+        let (_, phase) = node_and_phase(vertex);
         let (argument, phase) = match (&node.kind, phase) {
             (Kind::Alias, _) => (0, phase),
-            (Kind::Initial | Kind::Phased | Kind::State(_), Phase::Start) | (Kind::Initial, _) => {
+            (Kind::Initial, _) | (Kind::Phased | Kind::State { .. }, Phase::Start) => {
                 (0, Phase::Start)
             }
             (Kind::Phased, Phase::Run) => (1, phase),
-            (Kind::Soft(Concession::Credit), _) if self.conceded.contains(&vertex) => return None,
-            (Kind::Soft(_), _) => (usize::from(self.conceded.contains(&vertex)), phase),
+            (Kind::Breakable(_), _) if !self.broken.contains(&vertex) => (0, phase),
+            (Kind::Breakable(LoopBreak::GuessInflow), _) => return None,
+            (Kind::Breakable(_), _) => (1, phase),
             (Kind::Compute(Op::Vector(Vector::Select)), _) => {
-                (if self.draft.decision(&node.arguments[0])? { 1 } else { 2 }, phase)
+                (if self.graph.known_condition(&node.arguments[0])? { 1 } else { 2 }, phase)
             }
             _ => return None,
         };
@@ -95,35 +103,47 @@ impl Ordered {
     }
 
     /// The same cells, in the nodes that now hold them.
-    pub(crate) fn current(&self, cells: &Cells, len: u32) -> Cells {
-        if self.split.is_empty() || !cells.nodes().any(|node| self.split.contains_key(&node)) {
-            return cells.clone();
+    #[inline]
+    pub(crate) fn current<'a>(&self, cells: &'a Cells, len: u32) -> Cow<'a, Cells> {
+        if self.split.is_empty() { Cow::Borrowed(cells) } else { self.after_splits(cells, len) }
+    }
+
+    fn after_splits<'a>(&self, cells: &'a Cells, len: u32) -> Cow<'a, Cells> {
+        if !cells.nodes().any(|node| self.split.contains_key(&node)) {
+            return Cow::Borrowed(cells);
         }
-        let moved = |cell: Cell| {
-            self.split.get(&cell.node).map_or(cell, |first| Cell { node: first + cell.at, at: 0 })
+        let moved = |cell: Cell| match self.split.get(&cell.node) {
+            Some(first) => Cell { node: first + cell.index, index: 0 },
+            None => cell,
         };
-        (0..len).map(|index| moved(cells.get(index))).collect()
+        Cow::Owned((0..len).map(|index| moved(cells.get(index))).collect())
     }
 
     /// The nodes that have not been split, in the order of their making.
     pub(crate) fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
-        (0..).zip(&self.draft.nodes).filter(|(id, _)| !self.split.contains_key(id))
+        (0..).zip(&self.graph.nodes).filter(|(id, _)| !self.split.contains_key(id))
     }
 
+    /// The vertices that are needed whether or not anything reads them.
     fn starts(&self, roots: &[Root]) -> Vec<Vertex> {
-        let mut starts = Vec::new();
+        let mut starts = Vec::with_capacity(2 * roots.len());
         let mut add = |cells: &Cells, len, phase| {
             starts.extend(self.current(cells, len).nodes().map(|node| vertex(node, phase)))
         };
-        roots.iter().for_each(|(cells, len, phase)| add(cells, *len, *phase));
-        self.draft.watches.iter().for_each(|watch| add(&watch.cells, watch.len, Phase::Run));
-        for &credit in &self.credits {
-            let phase = node_and_phase(credit).1;
-            self.node(credit).arguments.iter().for_each(|cells| add(cells, 1, phase));
+        for root in roots {
+            add(&root.cells, root.len, root.phase);
+        }
+        for watch in &self.graph.watches {
+            add(&watch.cells, watch.len, Phase::Run);
+        }
+        for &guess in &self.guesses {
+            for cells in &self.node(guess).arguments {
+                add(cells, 1, node_and_phase(guess).1);
+            }
         }
         for (id, node) in self.nodes() {
             match node.kind {
-                Kind::State(_) => {
+                Kind::State { .. } => {
                     add(&node.arguments[0], node.len, Phase::Start);
                     add(&node.arguments[1], node.len, Phase::Run);
                 }
@@ -137,82 +157,96 @@ impl Ordered {
     }
 
     fn dependencies(&self) -> Graph {
-        let mut graph = Graph::default();
-        for own in 0..self.draft.nodes.len() as u32 * 2 {
-            let (node, (id, phase)) = (self.node(own), node_and_phase(own));
+        let mut dependencies = Graph::default();
+        for dependent in 0..self.graph.next_id() * 2 {
+            let node = self.node(dependent);
+            let (id, phase) = node_and_phase(dependent);
             let mut add = |cells: &Cells, len, phase| {
-                self.current(cells, len)
-                    .nodes()
-                    .for_each(|node| graph.push_edge(vertex(node, phase)));
+                for node in self.current(cells, len).nodes() {
+                    dependencies.push_edge(vertex(node, phase));
+                }
             };
             if self.split.contains_key(&id) {
                 // Its elements have taken over its edges.
-            } else if let Some((cells, phase)) = self.alias(own) {
+            } else if let Some((cells, phase)) = self.alias(dependent) {
                 add(cells, node.len, phase);
             } else if let Kind::Compute(_) = node.kind {
-                node.arguments.iter().for_each(|cells| add(cells, node.len, phase));
-                node.list.iter().for_each(|list| add(&list.cells, list.total(node.len), phase));
+                for cells in &node.arguments {
+                    add(cells, node.len, phase);
+                }
+                if let Some(list) = &node.list {
+                    add(&list.cells, list.total(node.len), phase);
+                }
             }
-            graph.finish_node();
+            dependencies.finish_node();
         }
-        graph
+        dependencies
     }
 
-    /// Splits a cycle's arrays, or failing that makes its mildest concessions. False if it has neither.
-    fn loosen(&mut self, members: &[Vertex]) -> bool {
-        let arrays: Vec<Vertex> =
-            members.iter().copied().filter(|&member| self.node(member).len > 1).collect();
-        arrays.iter().for_each(|&member| self.split_node(node_and_phase(member).0));
-        let concession = |&member: &Vertex| match self.node(member).kind {
-            Kind::Soft(concession) if !self.conceded.contains(&member) => {
-                Some((concession, member))
+    /// Returns whether the cycle had any.
+    fn split_arrays(&mut self, cycle: &[Vertex]) -> bool {
+        let mut has_arrays = false;
+        for &member in cycle {
+            if self.node(member).len > 1 {
+                has_arrays = true;
+                self.split_node(node_and_phase(member).0);
             }
-            _ => None,
-        };
-        let open: Vec<(Concession, Vertex)> =
-            members.iter().filter(|_| arrays.is_empty()).filter_map(concession).collect();
-        let mildest = open.iter().map(|&(concession, _)| concession).min();
-        for &(concession, member) in open.iter().filter(|&&(own, _)| Some(own) == mildest) {
-            self.concede(concession, member);
         }
-        !(arrays.is_empty() && open.is_empty())
-    }
-
-    /// A concession that changes a value is warned of, except that initial values read flows uncut in Stella too.
-    fn concede(&mut self, concession: Concession, member: Vertex) {
-        self.conceded.insert(member);
-        let doubt = match (concession, node_and_phase(member).1) {
-            (Concession::Credit, _) => return self.credits.push(member),
-            (Concession::Omission, _) | (_, Phase::Start) => return,
-            (Concession::UncutFlow, _) => Doubt::UncutFlow,
-            (Concession::Estimate, _) => Doubt::Estimate,
-        };
-        let Node { arguments, owner, .. } = self.node(member).clone();
-        self.draft.owner = owner;
-        let error = self.draft.add(Kind::Compute(Vector::Subtract.into()), 1, arguments);
-        self.draft.watch(error, 1, doubt);
+        has_arrays
     }
 
     fn split_node(&mut self, id: NodeId) {
         if self.split.contains_key(&id) {
             return;
         }
-        self.split.insert(id, self.draft.nodes.len() as u32);
-        let whole = self.draft.nodes[id as usize].clone();
-        self.draft.owner = whole.owner;
-        for at in 0..whole.len {
-            if !self.draft.reserve(whole.list.as_ref().map_or(0, |list| list.width as usize)) {
+        self.split.insert(id, self.graph.next_id());
+        let whole = self.graph.nodes[id as usize].clone();
+        self.graph.owner = whole.owner;
+        for index in 0..whole.len {
+            if !self.graph.reserve(whole.list.as_ref().map_or(0, |list| list.width as usize)) {
                 return;
             }
-            let part = self.draft.add_node(
-                whole.kind.clone(),
-                1,
-                whole.arguments.iter().map(|cells| cells.one(at)),
-            );
-            self.draft.nodes[part as usize].list = whole.list.as_ref().map(|list| {
-                let start = if list.shared { 0 } else { at * list.width };
-                Box::new(List { cells: list.cells.slice(start, list.width), ..**list })
-            });
+            let arguments = whole.arguments.iter().map(|cells| cells.one(index));
+            let mut kind = whole.kind.clone();
+            if let Kind::Compute(Op::Vector(Vector::Mark { first_element, .. })) = &mut kind {
+                *first_element = index;
+            }
+            let element = self.graph.add(kind, 1, arguments).first_node();
+            if let Some(list) = &whole.list {
+                let row = list.cells.slice(list.row_start(index), list.width);
+                self.graph.nodes[element as usize].list = Some(list.with_cells(row));
+            }
         }
+    }
+
+    /// Breaks a cycle wherever it offers the mildest way. Returns whether it offered any.
+    fn break_loop(&mut self, cycle: &[Vertex]) -> bool {
+        let offer = |&member: &Vertex| match self.node(member).kind {
+            Kind::Breakable(way) if !self.broken.contains(&member) => Some((way, member)),
+            _ => None,
+        };
+        let offers: Vec<(LoopBreak, Vertex)> = cycle.iter().filter_map(offer).collect();
+        let Some(mildest) = offers.iter().map(|&(way, _)| way).min() else { return false };
+        for (way, member) in offers {
+            if way == mildest {
+                self.break_at(member, way);
+            }
+        }
+        true
+    }
+
+    /// A break that changes a value is warned of, except that initial values read flows uncut in Stella too.
+    fn break_at(&mut self, vertex: Vertex, way: LoopBreak) {
+        self.broken.insert(vertex);
+        let warning = match (way, node_and_phase(vertex).1) {
+            (LoopBreak::GuessInflow, _) => return self.guesses.push(vertex),
+            (LoopBreak::Omit, _) | (_, Phase::Start) => return,
+            (LoopBreak::UncutFlow, _) => Warning::UncutFlow,
+            (LoopBreak::WorstCase, _) => Warning::WorstCase,
+        };
+        let Node { arguments, owner, .. } = self.node(vertex).clone();
+        self.graph.owner = owner;
+        let error = self.graph.add(Kind::Compute(Vector::Subtract.into()), 1, arguments);
+        self.graph.watch(error, 1, warning);
     }
 }

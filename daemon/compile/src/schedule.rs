@@ -1,17 +1,19 @@
 //! Gives each value a slot, and sorts the operations into batches by depth and kind.
 
 use crate::cells::{Cell, Cells, NodeId};
-use crate::draft::{Clock, State};
-use crate::entries::Entries;
-use crate::graph::{Computation, Graph, Node};
-use crate::layout::{self, Place};
-use crate::op::{Op, Stage, Vector};
-use crate::program::{BLOCK, Batch, Call, Code, Slot, Slots, States};
+use crate::dag::{Computation, Dag, Origin, StateCells};
+use crate::dataflow::State;
+use crate::packing::Packer;
+use crate::placement::{Place, places};
+use crate::stage::{Stage, is_pure};
 use rustc_hash::FxHashMap;
-use stockflow_model::specs::Method;
+use stockflow_runtime::Method;
+use stockflow_runtime::code::{BLOCK, Batch, Call, Slot};
+use stockflow_runtime::op::{Op, Vector};
+use stockflow_runtime::program::{Clock, Slots, States};
 
 /// Which of a program's lists of batches an operation goes in.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Part {
     Start,
     Step,
@@ -19,260 +21,276 @@ enum Part {
     Commit,
 }
 
-/// How much a value matters.
+/// How often a value is needed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
-    None,
+    Never,
     ForResults,
     EachStep,
     EachTrial,
 }
 
+/// What the operations of one batch have in common. Batches run in the order of their keys.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct BatchKey {
+    part: Part,
+    depth: u32,
+    /// Counts the different operations in the order in which they are first met.
+    op_number: u32,
+    is_in_trials: bool,
+}
+
 pub(crate) struct Schedule<'a> {
-    graph: &'a Graph<'a>,
+    dag: &'a Dag<'a>,
     places: Vec<Place>,
     /// The slot of each node's first value.
-    firsts: Vec<Slot>,
+    first_slots: Vec<Slot>,
     pub slot_count: u32,
 }
 
-/// The start, step, trial, report and commit code.
-pub(crate) type Codes = [Code; 5];
+#[derive(Default)]
+pub(crate) struct Codes {
+    pub start: Vec<Batch>,
+    pub step: Vec<Batch>,
+    pub trial: Vec<Batch>,
+    pub report: Vec<Batch>,
+    pub commit: Vec<Batch>,
+}
 
-impl<'a> Schedule<'a> {
-    /// `results` are the cells that must be there when a row is saved.
-    pub(crate) fn new(
-        graph: &'a Graph<'a>,
-        results: &[Cells],
-        method: Method,
-    ) -> (Schedule<'a>, States, Codes) {
-        let (places, firsts) = (layout::places(graph), vec![0; graph.nodes.len()]);
-        let mut schedule = Schedule { graph, places, firsts, slot_count: Clock::Seed as u32 + 1 };
-        let states = schedule.place_leaves();
-        let codes = schedule.batch(&needs(graph, results, method), &states);
-        (schedule, states, codes)
+/// `results` are the cells that must be there when a row is saved.
+pub(crate) fn schedule<'a>(
+    dag: &'a Dag<'a>,
+    results: &[Cells],
+    method: Method,
+) -> (Schedule<'a>, States, Codes) {
+    let first_slots = vec![0; dag.nodes.len()];
+    let mut schedule = Schedule { dag, places: places(dag), first_slots, slot_count: Clock::COUNT };
+    let states = schedule.allocate_leaves();
+    let mut codes = Codes::default();
+    for (key, mut nodes) in batches(dag, &needs(dag, results, method)) {
+        schedule.allocate(&mut nodes);
+        let Some(batch) = schedule.encode(&nodes) else { continue };
+        if key.is_in_trials {
+            codes.trial.push(batch.clone());
+        }
+        match key.part {
+            Part::Start => codes.start.push(batch),
+            Part::Step => codes.step.push(batch),
+            Part::Report => codes.report.push(batch),
+            Part::Commit => codes.commit.push(batch),
+        }
     }
+    schedule.copy_to_states(&states, &mut codes);
+    (schedule, states, codes)
+}
 
+impl Schedule<'_> {
     pub(crate) fn slot(&self, cell: Cell) -> Slot {
-        self.firsts[cell.node as usize] + cell.at
+        self.first_slots[cell.node as usize] + cell.index
     }
 
     pub(crate) fn slots(&self, cells: &Cells) -> Slots {
         match cells {
             Cells::Same(cell) => Slots::Strided { first: self.slot(*cell), stride: 0 },
-            Cells::Run(first) => Slots::Strided { first: self.slot(*first), stride: 1 },
+            Cells::Consecutive(first) => Slots::Strided { first: self.slot(*first), stride: 1 },
             Cells::Each(cells) => Slots::Each(cells.iter().map(|&cell| self.slot(cell)).collect()),
         }
     }
 
     pub(crate) fn constants(&self) -> Vec<(Slot, f64)> {
-        let values =
-            self.graph.nodes.iter().zip(&self.firsts).filter_map(|(node, &first)| match node {
-                Node::Values(values) => Some((first..).zip(values.iter().copied())),
-                _ => None,
-            });
-        values.flatten().collect()
-    }
-
-    /// Gives consecutive slots to some nodes, starting each long stretch of alike ones on a block.
-    fn allocate(&mut self, nodes: &mut [NodeId]) -> usize {
-        nodes.sort_unstable_by_key(|&node| (self.places[node as usize], node));
-        let first = self.slot_count as usize;
-        for alike in
-            nodes.chunk_by(|&a, &b| self.places[a as usize].is_like(self.places[b as usize]))
-        {
-            let lens = alike.iter().map(|&node| self.graph.nodes[node as usize].len());
-            if lens.clone().sum::<u32>() >= 2 * BLOCK {
-                self.slot_count = self.slot_count.next_multiple_of(BLOCK);
-            }
-            for (&node, len) in alike.iter().zip(lens) {
-                self.firsts[node as usize] = self.slot_count;
-                self.slot_count += len;
+        let mut constants = Vec::new();
+        for (node, &first) in self.dag.nodes.iter().zip(&self.first_slots) {
+            if let Origin::Values(values) = node.origin {
+                constants.extend((first..).zip(values.iter().copied()));
             }
         }
-        first
+        constants
     }
 
-    fn place_leaves(&mut self) -> States {
-        let graph = self.graph;
+    /// Gives consecutive slots to some nodes, starting each long stretch of one colour on a block.
+    fn allocate(&mut self, nodes: &mut [NodeId]) {
+        let place = |node: NodeId| self.places[node as usize];
+        let len = |node: NodeId| self.dag.nodes[node as usize].len;
+        nodes.sort_unstable_by_key(|&node| (place(node), node));
+        for alike in nodes.chunk_by(|&a, &b| place(a).colour == place(b).colour) {
+            if alike.iter().map(|&node| len(node)).sum::<u32>() >= 2 * BLOCK {
+                self.slot_count = self.slot_count.next_multiple_of(BLOCK);
+            }
+            for &node in alike {
+                self.first_slots[node as usize] = self.slot_count;
+                self.slot_count += len(node);
+            }
+        }
+    }
+
+    fn allocate_leaves(&mut self) -> States {
+        let dag = self.dag;
         let mut values = Vec::new();
-        for (id, node) in (0..).zip(&graph.nodes) {
-            match node {
-                Node::Clock(clock) => self.firsts[id as usize] = *clock as u32,
-                Node::Values(_) | Node::Guess(_) => values.push(id),
+        for (node, id) in dag.nodes.iter().zip(0..) {
+            match node.origin {
+                Origin::Clock(clock) => self.first_slots[id as usize] = clock as Slot,
+                Origin::Values(_) | Origin::Guess => values.push(id),
                 _ => {}
             }
         }
         self.allocate(&mut values);
         self.slot_count = self.slot_count.next_multiple_of(BLOCK);
-        let [first, first_non_negative, first_mean, first_discrete] =
-            [State::Stock, State::NonNegative, State::Mean, State::Previous].map(|class| {
-                let members = graph.states.iter().filter(|state| state.class == class);
-                self.allocate(&mut members.map(|state| state.node).collect::<Vec<_>>())
-            });
+        let mut allocate_class = |class| {
+            let first = self.slot_count as usize;
+            let members = dag.states.iter().filter(|state| state.class == class);
+            self.allocate(&mut members.map(|state| state.node).collect::<Vec<_>>());
+            first
+        };
+        let stocks = allocate_class(State::Stock);
+        let non_negative_stocks = allocate_class(State::NonNegative);
+        let means = allocate_class(State::Mean);
+        let previous = allocate_class(State::Previous);
         let end = self.slot_count as usize;
-        let rates = end.next_multiple_of(BLOCK as usize);
-        self.slot_count = (rates + end - first) as u32;
-        let (continuous, discrete, next) =
-            (first..first_discrete, first_discrete..end, rates + first_discrete - first);
-        States { continuous, first_non_negative, first_mean, rates, discrete, next }
+        let inputs = end.next_multiple_of(BLOCK as usize);
+        self.slot_count = (inputs + end - stocks) as u32;
+        States { stocks, non_negative_stocks, means, previous, end, inputs }
     }
 
-    fn batch(&mut self, needs: &[Need], states: &States) -> Codes {
-        let graph = self.graph;
-        let mut depths: Vec<(Part, u32)> = Vec::with_capacity(graph.nodes.len());
-        #[allow(
-            clippy::mutable_key_type,
-            reason = "a builtin's cached formula is no part of its hash"
-        )]
-        let mut kinds: FxHashMap<Op, usize> = FxHashMap::default();
-        let mut work = Vec::new();
-        for ((id, node), &need) in (0..).zip(&graph.nodes).zip(needs) {
-            let (Node::Compute(computation), true) = (node, need != Need::None) else {
-                depths.push((Part::Start, 0));
-                continue;
-            };
-            let part = match computation.stage {
-                Stage::Start => Part::Start,
-                Stage::Commit => Part::Commit,
-                _ if need == Need::ForResults => Part::Report,
-                _ => Part::Step,
-            };
-            let below = computation
-                .inputs()
-                .map(|input| depths[input as usize])
-                .filter(|&(own, _)| own == part);
-            let depth = below.map(|(_, depth)| depth).max().unwrap_or(0) + 1;
-            depths.push((part, depth));
-            let next = kinds.len();
-            let in_trials = need == Need::EachTrial && computation.stage == Stage::Trial;
-            work.push(((part, depth, *kinds.entry(computation.op).or_insert(next), in_trials), id));
-        }
-        work.sort_unstable();
-        let [mut start, mut step, mut trial, mut report, mut commit] = [const { Vec::new() }; 5];
-        for group in work.chunk_by(|a, b| a.0 == b.0) {
-            let (part, _, _, in_trials) = group[0].0;
-            let mut nodes: Vec<NodeId> = group.iter().map(|&(_, node)| node).collect();
-            self.allocate(&mut nodes);
-            trial.extend(in_trials.then(|| self.encode(&nodes)));
-            let code = match part {
-                Part::Start => &mut start,
-                Part::Step => &mut step,
-                Part::Report => &mut report,
-                Part::Commit => &mut commit,
-            };
-            code.push(self.encode(&nodes));
-        }
-        start.extend(
-            self.copies(|state| (state.class != State::Mean).then_some((&state.initial, 0))),
-        );
-        let twin = (states.rates - states.continuous.start) as u32;
-        for code in [&mut step, &mut trial] {
-            code.extend(
-                self.copies(|state| {
-                    (state.class != State::Previous).then_some((&state.input, twin))
-                }),
-            );
-        }
-        commit.extend(
-            self.copies(|state| (state.class == State::Previous).then_some((&state.input, twin))),
-        );
-        [start, step, trial, report, commit].map(Code::new)
+    /// Ends each code with the batch that fills the states' slots, or those of their inputs.
+    fn copy_to_states(&self, states: &States, codes: &mut Codes) {
+        let mut all: Vec<&StateCells> = self.dag.states.iter().collect();
+        all.sort_unstable_by_key(|state| self.first_slots[state.node as usize]);
+        let initial = all.iter().filter(|state| state.class != State::Mean);
+        codes.start.extend(self.copy(initial.map(|state| (state.node, &state.initial)), 0));
+        let (integrated, previous) =
+            all.split_at(all.partition_point(|state| state.class != State::Previous));
+        let copy_inputs = |some: &[&StateCells]| {
+            let inputs = some.iter().map(|state| (state.node, &state.input));
+            self.copy(inputs, states.input_offset() as u32)
+        };
+        let rates = copy_inputs(integrated);
+        codes.trial.extend(rates.clone());
+        codes.step.extend(rates);
+        codes.commit.extend(copy_inputs(previous));
     }
 
-    /// Copies cells to the slots of states, shifted by some number.
-    fn copies(
+    /// Copies cells to the slots that lie `offset` after those of some nodes, if there are any.
+    fn copy<'c>(
         &self,
-        pick: impl Fn(&crate::graph::StateLinks) -> Option<(&Cells, u32)>,
+        copies: impl Iterator<Item = (NodeId, &'c Cells)>,
+        offset: u32,
     ) -> Option<Batch> {
-        let mut entries = Entries::default();
-        let mut states: Vec<_> =
-            self.graph.states.iter().filter_map(|state| Some((state, pick(state)?))).collect();
-        states.sort_unstable_by_key(|(state, _)| self.firsts[state.node as usize]);
-        for &(state, (cells, shift)) in &states {
-            let (first, len) = (
-                self.firsts[state.node as usize] + shift,
-                self.graph.nodes[state.node as usize].len(),
-            );
-            entries.add((0..len).map(|at| [first + at, self.slot(cells.get(at)), 0, 0]));
+        let mut copies = copies.peekable();
+        copies.peek()?;
+        let mut packer = Packer::default();
+        for (node, cells) in copies {
+            let first = self.first_slots[node as usize] + offset;
+            let len = self.dag.nodes[node as usize].len;
+            packer.add((0..len).map(|index| [first + index, self.slot(cells.get(index)), 0, 0]));
         }
-        (!states.is_empty()).then(|| entries.batch(Vector::Copy))
+        Some(packer.finish(Vector::Copy))
     }
 
-    fn encode(&self, nodes: &[NodeId]) -> Batch {
-        let computations =
-            nodes.iter().filter_map(|&node| match &self.graph.nodes[node as usize] {
-                Node::Compute(computation) => Some((self.firsts[node as usize], computation)),
-                _ => None,
-            });
-        let (mut entries, mut calls, mut slots, mut kind) =
-            (Entries::default(), Vec::new(), Vec::new(), Op::Sum);
-        for (first, Computation { op, len, arguments, list, .. }) in computations {
-            kind = *op;
-            if let Op::Vector(_) = op {
-                let argument =
-                    |nth: usize, at| arguments.get(nth).map_or(0, |cells| self.slot(cells.get(at)));
-                entries.add(
-                    (0..*len)
-                        .map(|at| [first + at, argument(0, at), argument(1, at), argument(2, at)]),
-                );
-                continue;
-            }
-            let (list_start, width) =
-                (slots.len() as u32, list.as_ref().map_or(0, |list| list.width));
-            slots
-                .extend(list.iter().flat_map(|list| {
-                    (0..list.total(*len)).map(|at| self.slot(list.cells.get(at)))
+    /// The batch of some computations that have the same operation.
+    fn encode(&self, nodes: &[NodeId]) -> Option<Batch> {
+        let computations = nodes.iter().filter_map(|&id| {
+            let node = &self.dag.nodes[id as usize];
+            Some((self.first_slots[id as usize], node.len, node.computation()?))
+        });
+        let op = self.dag.nodes[nodes[0] as usize].computation()?.op;
+        if let Op::Vector(op) = op {
+            let mut packer = Packer::default();
+            for (first, len, Computation { arguments, .. }) in computations {
+                let argument = |position: usize, index| {
+                    arguments.get(position).map_or(0, |cells| self.slot(cells.get(index)))
+                };
+                packer.add((0..len).map(|index| {
+                    [first + index, argument(0, index), argument(1, index), argument(2, index)]
                 }));
-            for at in 0..*len {
-                let row = list_start
-                    + if list.as_ref().is_some_and(|list| list.shared) { 0 } else { at * width };
-                let start = slots.len() as u32;
-                slots.extend(arguments.iter().map(|cells| self.slot(cells.get(at))));
-                calls.push(Call {
-                    out: first + at,
-                    arguments: start..slots.len() as u32,
-                    list: row..row + width,
-                });
+            }
+            return Some(packer.finish(op));
+        }
+        let mut calls = Vec::new();
+        let mut slots = Vec::new();
+        for (first, len, Computation { arguments, list, .. }) in computations {
+            let list_start = slots.len() as u32;
+            if let Some(list) = list {
+                slots.extend((0..list.total(len)).map(|index| self.slot(list.cells.get(index))));
+            }
+            for index in 0..len {
+                let row = list_start + list.as_ref().map_or(0, |list| list.row_start(index));
+                let width = list.as_ref().map_or(0, |list| list.width);
+                let arguments_start = slots.len() as u32;
+                slots.extend(arguments.iter().map(|cells| self.slot(cells.get(index))));
+                let arguments = arguments_start..slots.len() as u32;
+                calls.push(Call { out: first + index, arguments, list: row..row + width });
             }
         }
-        match kind {
-            Op::Vector(op) => entries.batch(op),
-            op => Batch::General { op, calls, slots },
-        }
+        Some(Batch::General { op, calls, slots })
     }
 }
 
-fn needs(graph: &Graph<'_>, results: &[Cells], method: Method) -> Vec<Need> {
-    let mut needs = vec![Need::None; graph.nodes.len()];
-    let mut raise = |cells: &Cells, need: Need| {
-        cells.nodes().for_each(|node| needs[node as usize] = need.max(needs[node as usize]))
+/// The needed computations, grouped into batches, in the order of running.
+fn batches(dag: &Dag<'_>, needs: &[Need]) -> Vec<(BatchKey, Vec<NodeId>)> {
+    let mut depths = vec![(Part::Start, 0); dag.nodes.len()];
+    let mut op_numbers: FxHashMap<Op, u32> = FxHashMap::default();
+    let mut batches: FxHashMap<BatchKey, Vec<NodeId>> = FxHashMap::default();
+    for ((node, &need), id) in dag.nodes.iter().zip(needs).zip(0..) {
+        let Some(computation) = node.computation().filter(|_| need != Need::Never) else {
+            continue;
+        };
+        let part = match node.stage {
+            Stage::Start => Part::Start,
+            Stage::Commit => Part::Commit,
+            _ if need == Need::ForResults => Part::Report,
+            _ => Part::Step,
+        };
+        let mut depth = 1;
+        computation.for_each_input(|input| {
+            let (input_part, input_depth) = depths[input as usize];
+            if input_part == part {
+                depth = depth.max(input_depth + 1);
+            }
+        });
+        depths[id as usize] = (part, depth);
+        let next_number = op_numbers.len() as u32;
+        let op_number = *op_numbers.entry(computation.op).or_insert(next_number);
+        let is_in_trials = need == Need::EachTrial && node.stage == Stage::Trial;
+        batches.entry(BatchKey { part, depth, op_number, is_in_trials }).or_default().push(id);
+    }
+    let mut batches: Vec<_> = batches.into_iter().collect();
+    batches.sort_unstable_by_key(|&(key, _)| key);
+    batches
+}
+
+fn needs(dag: &Dag<'_>, results: &[Cells], method: Method) -> Vec<Need> {
+    let mut needs = vec![Need::Never; dag.nodes.len()];
+    let mut require = |cells: &Cells, need: Need| {
+        for node in cells.nodes() {
+            needs[node as usize] = need.max(needs[node as usize]);
+        }
     };
-    results.iter().for_each(|cells| raise(cells, Need::ForResults));
-    graph.watched.iter().for_each(|cells| raise(cells, Need::EachStep));
     let for_rates = if method == Method::Euler { Need::EachStep } else { Need::EachTrial };
-    graph.credits.iter().flat_map(|credit| &credit.cells).for_each(|cells| raise(cells, for_rates));
-    for state in &graph.states {
-        raise(&state.initial, Need::ForResults);
-        raise(
+    for cells in results {
+        require(cells, Need::ForResults);
+    }
+    for cells in &dag.watched {
+        require(cells, Need::EachStep);
+    }
+    for cells in dag.guesses.iter().flat_map(|guess| &guess.cells) {
+        require(cells, for_rates);
+    }
+    for state in &dag.states {
+        require(&state.initial, Need::ForResults);
+        require(
             &state.input,
             if state.class == State::Previous { Need::EachStep } else { for_rates },
         );
     }
-    for (id, node) in graph.nodes.iter().enumerate().rev() {
-        let Node::Compute(computation) = node else { continue };
-        if !computation.op.is_pure() {
+    for (id, node) in dag.nodes.iter().enumerate().rev() {
+        let Some(computation) = node.computation() else { continue };
+        if !is_pure(computation.op) {
             needs[id] = Need::EachStep;
         }
         // What a held value reads is not needed again in the trials.
-        let passed = if computation.stage == Stage::Trial {
-            needs[id]
-        } else {
-            needs[id].min(Need::EachStep)
-        };
-        computation
-            .inputs()
-            .for_each(|input| needs[input as usize] = passed.max(needs[input as usize]));
+        let need =
+            if node.stage == Stage::Trial { needs[id] } else { needs[id].min(Need::EachStep) };
+        computation.for_each_input(|input| needs[input as usize] = need.max(needs[input as usize]));
     }
     needs
 }

@@ -3,8 +3,9 @@
 use fastrand::Rng;
 use std::path::Path;
 use std::sync::Arc;
-use stockflow_compile::{Options, Purpose, Run, Simulation};
+use stockflow_compile::{Options, Purpose};
 use stockflow_model::{Database, File, MemoryFiles, Names, Selection};
+use stockflow_runtime::{Run, Simulation};
 
 struct Model(Database, File);
 
@@ -29,12 +30,13 @@ impl Model {
             .iter()
             .map(|&(name, value)| (self.select(&[name]).remove(0), value))
             .collect();
-        Simulation::new(&self.0, self.1, &overrides).unwrap()
+        stockflow_compile::simulation(&self.0, self.1, &overrides, &Default::default()).unwrap()
     }
 
     /// Every row of some series, one after another.
     fn run<const L: usize>(&self, lanes: [&Simulation; L], names: &[&str]) -> Vec<[f64; L]> {
-        let (mut run, mut values) = (Run::new(lanes).unwrap(), Vec::new());
+        let mut run = Run::new(lanes).unwrap();
+        let mut values = Vec::new();
         let columns = run.record(&self.select(names));
         while run.next_row().unwrap().is_some() {
             values.extend(run.values(&columns));
@@ -61,8 +63,8 @@ fn bits(values: impl IntoIterator<Item = f64>) -> Vec<u64> {
 #[test]
 fn a_lane_gives_the_same_bits_as_a_run_alone() {
     for method in ["Euler", "RK2", "RK4"] {
-        let (model, names) =
-            (Model::new(method, 0.25, 19, MIXED), ["s", "loss", "effect", "total"]);
+        let model = Model::new(method, 0.25, 19, MIXED);
+        let names = ["s", "loss", "effect", "total"];
         let lanes: [Simulation; 16] = std::array::from_fn(|lane| {
             model.simulation(&[("k", 0.5 + lane as f64 / 8.0)]).with_seed(lane as u32)
         });
@@ -124,7 +126,8 @@ fn any_equations_give_the_same_bits_side_by_side() {
             variables += &format!(r#"<aux name="a{n}"><eqn>{equation}</eqn></aux>"#);
         }
         for n in 0..3 {
-            let (flow, inflow) = (expression(&mut random, 6, 2), random.usize(..3));
+            let flow = expression(&mut random, 6, 2);
+            let inflow = random.usize(..3);
             variables += &format!(
                 r#"<flow name="f{n}"><eqn>{flow}</eqn></flow>
                 <stock name="s{n}"><eqn>k + {n}</eqn><inflow>f{n}</inflow></stock>
@@ -135,12 +138,12 @@ fn any_equations_give_the_same_bits_side_by_side() {
         let model = Model::new(["Euler", "RK4"][random.usize(..2)], 0.25, 1, &variables);
         let mut names = vec!["s0", "s1", "s2", "t0", "t1", "a1", "a4", "a5", "f0", "g2"];
         names.retain(|&name| name == "s0" || random.bool());
-        let outputs = model.select(&names).iter().map(|own| own.variable).collect();
+        let outputs = model.select(&names).iter().map(|selection| selection.variable).collect();
         let options = Options { purpose: Purpose::Outputs(outputs), ..Options::default() };
         let settings = [0.5, 0.9, 1.7, 3.0];
         let lanes = settings.map(|k| {
             let overrides = [(model.select(&["k"]).remove(0), k)];
-            Simulation::with_options(&model.0, model.1, &overrides, &options).unwrap()
+            stockflow_compile::simulation(&model.0, model.1, &overrides, &options).unwrap()
         });
         let together = model.run(lanes.each_ref(), &names);
         for (lane, k) in settings.into_iter().enumerate() {
@@ -156,10 +159,12 @@ fn any_equations_give_the_same_bits_side_by_side() {
 #[test]
 fn a_large_array_gives_the_same_bits_whatever_is_recorded() {
     for method in ["Euler", "RK4"] {
-        let (model, size) = (Model::new(method, 1.0, 2_999, MIXED), 2_999);
+        let model = Model::new(method, 1.0, 2_999, MIXED);
+        let size = 2_999;
         let simulation = model.simulation(&[]);
         // Without a list of series, the run keeps every value and uses no tiles.
-        let (mut plain, mut wanted) = (Run::new([&simulation]).unwrap(), Vec::new());
+        let mut plain = Run::new([&simulation]).unwrap();
+        let mut wanted = Vec::new();
         let columns = Run::new([&simulation]).unwrap().record(&model.select(&["effect", "total"]));
         while plain.next_row().unwrap().is_some() {
             wanted.extend(plain.values(&columns).map(|[value]| value));
@@ -178,7 +183,9 @@ fn a_large_array_gives_the_same_bits_whatever_is_recorded() {
 fn ring(random: &mut Rng) -> (String, Vec<String>) {
     let count = random.usize(3..7);
     let mut pick = |options: &[&str]| options[random.usize(..options.len())].to_owned();
-    let (mut stocks, mut flows, mut leaks) = (Vec::new(), String::new(), String::new());
+    let mut stocks = Vec::new();
+    let mut flows = String::new();
+    let mut leaks = String::new();
     for n in (0..count).rev() {
         let time = pick(&["2", "1.3", "3 - STEP(2, 4)", "1 + TIME MOD 3"]);
         let limits = pick(&["", "<capacity>12</capacity>"])
@@ -190,17 +197,15 @@ fn ring(random: &mut Rng) -> (String, Vec<String>) {
         }) {
             "conveyor" => {
                 for leak in 0..pick(&["0", "1", "2"]).parse().unwrap() {
-                    let (zone, whole) = (
-                        pick(&["", r#"leak_start="0.3" leak_end="0.8""#]),
-                        pick(&["", "", "<leak_integers/>"]),
-                    );
+                    let zone = pick(&["", r#"leak_start="0.3" leak_end="0.8""#]);
+                    let whole = pick(&["", "", "<leak_integers/>"]);
                     flows += &format!(
                         r#"<flow name="l{n}_{leak}" {zone}><eqn>{}</eqn><leak/>{whole}</flow>"#,
                         pick(&["0.2", "0.9", "TIME/20"])
                     );
                     leaks += &format!("<inflow>l{n}_{leak}</inflow>");
                 }
-                let own = leaks
+                let its_leaks = leaks
                     .split_inclusive("</inflow>")
                     .filter(|leak| leak.contains(&format!("l{n}_")))
                     .collect::<String>();
@@ -209,7 +214,7 @@ fn ring(random: &mut Rng) -> (String, Vec<String>) {
                 let limit = pick(&["", "<in_limit>4</in_limit>"]);
                 format!(
                     "{}<conveyor{}><len>{time}</len>{limits}{limit}</conveyor>",
-                    own.replace("inflow", "outflow"),
+                    its_leaks.replace("inflow", "outflow"),
                     options.concat()
                 )
             }
@@ -220,12 +225,11 @@ fn ring(random: &mut Rng) -> (String, Vec<String>) {
             "queue" => "<queue/>".into(),
             _ => format!("{}<non_negative/>", if n == 0 { &leaks } else { "" }),
         };
-        let (previous, initial) = ((n + count - 1) % count, pick(&["0", "7", "30.5"]));
+        let previous = (n + count - 1) % count;
+        let initial = pick(&["0", "7", "30.5"]);
         stocks.push(format!(r#"<stock name="s{n}"><eqn>{initial}</eqn><inflow>f{previous}</inflow><outflow>f{n}</outflow>{kind}</stock>"#));
-        let (rate, spread) = (
-            pick(&["9", "3 + SIN(TIME)", &format!("s{n}/2")]),
-            pick(&["beginning", "beginning", "even", "dest"]),
-        );
+        let rate = pick(&["9", "3 + SIN(TIME)", &format!("s{n}/2")]);
+        let spread = pick(&["beginning", "beginning", "even", "dest"]);
         flows += &format!(
             r#"<flow name="f{n}" spreadflow="{spread}"><eqn>{rate}</eqn><non_negative/></flow>"#
         );

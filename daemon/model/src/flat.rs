@@ -86,15 +86,7 @@ impl<'db> Flat<'db> {
         {
             Some(Replacement::Table(table)) => Some(table.clone()),
             Some(Replacement::Points(ys)) => {
-                let (min, max) = written.domain();
-                let xs = if ys.len() == written.xs().len() {
-                    written.xs().to_vec()
-                } else {
-                    Table::evenly(min, max, ys.len())
-                };
-                Table::new(xs, ys.iter().map(|y| y.0).collect(), written.interpolation)
-                    .ok()
-                    .map(Arc::new)
+                written.with_ys(ys.iter().map(|y| y.0).collect()).ok().map(Arc::new)
             }
             _ => Some(written.clone()),
         }

@@ -7,14 +7,8 @@ use crate::{DimensionId, Environment, environment, suggest};
 use smallvec::SmallVec;
 use stockflow_items::Kind;
 use stockflow_items::subscript_parts;
+use stockflow_runtime::Selection;
 use stockflow_syntax::{Key, Path};
-
-/// Some elements of a variable, in row-major order.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Selection {
-    pub variable: VariableId,
-    pub elements: Vec<u32>,
-}
 
 #[derive(Clone, Copy)]
 pub struct Names<'db> {

@@ -6,10 +6,9 @@ use crate::resolve::Resolver;
 use crate::structure::{Model, project};
 use crate::{Cover, environment, header, hir};
 use smol_str::SmolStr;
-use stockflow_items::Part;
-use stockflow_items::{RunBy, RunSpecs, Sort};
-
-use stockflow_syntax::{Number, limits};
+use stockflow_items::{Part, RunBy, RunSpecs, Sort};
+use stockflow_runtime::{ErrorKind, TimeSpec, off_grid, time_fault};
+use stockflow_syntax::Number;
 
 pub use stockflow_runtime::Method;
 
@@ -40,52 +39,28 @@ impl Specs {
     }
 }
 
-/// What is wrong with a run's times, and which of them is at fault.
-pub fn fault(start: f64, stop: f64, dt: f64) -> Option<(Code, Part, String)> {
-    let invalid = Code::InvalidSimSpecs;
-    if !start.is_finite() {
-        Some((invalid, Part::Start, format!("the start time is {start}")))
-    } else if !(stop.is_finite() && stop >= start) {
-        Some((invalid, Part::Stop, format!("the run stops at {stop}, but starts at {start}")))
-    } else if !(dt.is_finite() && dt > 0.0) {
-        Some((invalid, Part::Dt, format!("DT is {dt}, but must be a positive number")))
-    } else if (stop - start) / dt > limits::STEPS as f64 {
-        Some((
-            Code::LimitExceeded,
-            Part::Dt,
-            format!("the run has more than {} steps", limits::STEPS),
-        ))
-    } else {
-        None
+/// The code under which an error of the runtime is reported.
+pub fn code_of(kind: ErrorKind) -> Code {
+    match kind {
+        ErrorKind::LimitExceeded => Code::LimitExceeded,
+        ErrorKind::InvalidTimes => Code::InvalidSimSpecs,
+        ErrorKind::UnlikeLanes | ErrorKind::InvalidProgram => Code::UnsupportedFeature,
     }
 }
 
-/// The times that fall between steps: each one's field, and what becomes of it.
-pub fn off_grid(start: f64, stop: f64, dt: f64, save_interval: Option<f64>) -> Vec<(Part, String)> {
-    // Enough digits to tell two times apart, but not the noise of a product.
-    let shown = |time: f64| format!("{time:.9e}").parse().unwrap_or(time);
-    let mut faults = Vec::new();
-    let length = (stop - start) / dt;
-    let steps = (length + 1e-6).floor();
-    if length - steps > 1e-6 {
-        let last = shown(start + steps * dt);
-        faults.push((
-            Part::Stop,
-            format!("the stop time {stop} falls between steps, so the run ends at {last}"),
-        ));
+fn part(spec: TimeSpec) -> Part {
+    match spec {
+        TimeSpec::Start => Part::Start,
+        TimeSpec::Stop => Part::Stop,
+        TimeSpec::Dt => Part::Dt,
+        TimeSpec::SaveInterval => Part::SaveInterval,
     }
-    // Files give a third as 0.333333.
-    if let Some(interval) = save_interval.filter(|&interval| interval > dt)
-        && let used = (interval / dt).round() * dt
-        && (used - interval).abs() > 1e-4 * interval
-    {
-        let message = format!(
-            "the save interval {interval} is no multiple of DT, so rows are {} apart",
-            shown(used)
-        );
-        faults.push((Part::SaveInterval, message));
-    }
-    faults
+}
+
+/// What is wrong with a run's times, and which of them is at fault.
+pub fn fault(start: f64, stop: f64, dt: f64) -> Option<(Code, Part, String)> {
+    let fault = time_fault(start, stop, dt)?;
+    Some((code_of(fault.error.kind), part(fault.spec), fault.error.message))
 }
 
 /// The run specs as they are written, and where. The main model's own win over the file's.
@@ -193,7 +168,7 @@ impl Specs {
         };
         off_grid(start, stop, dt, self.save_interval.map(|interval| interval.0))
             .into_iter()
-            .map(warning)
+            .map(|(spec, message)| warning((part(spec), message)))
             .collect()
     }
 }

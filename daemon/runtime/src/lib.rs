@@ -1,7 +1,37 @@
-//! What a run needs. It knows nothing of salsa, I/O or threads.
+//! A serialisable program, and what runs it. It knows nothing of salsa, I/O or threads.
+//!
+//! A [`Simulation`] is a [`Program`] with its overrides and seed. A [`Run`] steps one simulation, or
+//! several side by side. The public modules are the parts that a compiler builds a program from.
 
+pub mod code;
+pub mod devices;
+mod error;
+pub mod functions;
+mod grid;
+pub mod limits;
+mod lookup;
+mod machine;
 mod method;
+pub mod names;
+mod numeric;
+pub mod op;
+pub mod program;
+mod results;
+mod run;
+mod scorer;
+mod simulation;
+mod specialise;
 mod table;
+mod warning;
 
+pub use error::{Error, ErrorKind};
+pub use grid::{Grid, TimeFault, TimeSpec, off_grid, time_fault};
+pub use lookup::Lookup;
 pub use method::Method;
+pub use names::{Selection, VariableId};
+pub use program::Program;
+pub use run::{Columns, Run};
+pub use scorer::{CausalLink, Causality, Scorer};
+pub use simulation::{Input, Simulation};
 pub use table::{Interpolation, Table};
+pub use warning::Warning;

@@ -1,8 +1,9 @@
 //! Graphical functions and imported series: points with a rule for the values between them.
 
+use serde::{Deserialize, Serialize};
 use std::hash::{Hash, Hasher};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Interpolation {
     /// Straight lines between the points; level beyond the ends.
     Continuous,
@@ -13,13 +14,31 @@ pub enum Interpolation {
 }
 
 /// Has at least one point, and its x values are finite and never fall.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Points")]
 pub struct Table {
     xs: Vec<f64>,
     ys: Vec<f64>,
     /// The slope after each point.
+    #[serde(skip)]
     slopes: Vec<f64>,
     pub interpolation: Interpolation,
+}
+
+/// A table as it is serialised.
+#[derive(Deserialize)]
+struct Points {
+    xs: Vec<f64>,
+    ys: Vec<f64>,
+    interpolation: Interpolation,
+}
+
+impl TryFrom<Points> for Table {
+    type Error = String;
+
+    fn try_from(points: Points) -> Result<Table, String> {
+        Table::new(points.xs, points.ys, points.interpolation)
+    }
 }
 
 impl Table {
@@ -43,6 +62,17 @@ impl Table {
         let extended = slopes.last().filter(|_| interpolation == Interpolation::Extrapolate);
         slopes.push(extended.copied().unwrap_or(0.0));
         Ok(Table { xs, ys, slopes, interpolation })
+    }
+
+    /// The same range of x with other y values, which are evenly spaced if their number differs.
+    pub fn with_ys(&self, ys: Vec<f64>) -> Result<Table, String> {
+        let (min, max) = self.domain();
+        let xs = if ys.len() == self.xs.len() {
+            self.xs.clone()
+        } else {
+            Table::evenly(min, max, ys.len())
+        };
+        Table::new(xs, ys, self.interpolation)
     }
 
     /// `count` x values from `min` to `max`.

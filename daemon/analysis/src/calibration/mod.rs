@@ -13,8 +13,9 @@ use crate::family::{Case, Family};
 use crate::{Host, Source, Trace, scenarios};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use stockflow_compile::{Grid, Input, Options, Run, Simulation};
+use stockflow_compile::Options;
 use stockflow_model::Selection;
+use stockflow_runtime::{Grid, Input, Run, Simulation};
 
 /// The share of the observations' size from which an effect stands clear of rounding.
 const VISIBLE: f64 = 1e-5;

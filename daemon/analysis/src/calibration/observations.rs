@@ -2,8 +2,8 @@
 
 use crate::Source;
 use crate::error::{Result, invalid};
-use stockflow_compile::Grid;
 use stockflow_model::{Flat, Selection};
+use stockflow_runtime::Grid;
 
 #[derive(Clone, Default)]
 pub struct Observations {

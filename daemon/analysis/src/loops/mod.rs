@@ -11,9 +11,10 @@ use schemars::JsonSchema;
 use scores::{Scores, Signs};
 use search::{Cycle, Network};
 use serde::Serialize;
-use stockflow_compile::{Causality, Options, Purpose, Simulation};
+use stockflow_compile::{Options, Purpose};
 use stockflow_items::Kind;
 use stockflow_model::Selection;
+use stockflow_runtime::{Causality, Simulation};
 
 /// Shares that differ by less than this are a tie, in which the leader stays.
 const TIE: f64 = 1e-9;
@@ -83,7 +84,8 @@ impl Feedback {
     pub fn new(source: Source<'_>) -> Result<Feedback> {
         let options = Options { purpose: Purpose::Tracing, ..Options::default() };
         let simulation = source.compile(&source.overrides_and(&[])?, &options)?;
-        let (causality, names) = (simulation.causality()?, source.names());
+        let causality = stockflow_compile::causality(simulation.program())?;
+        let names = source.names();
         let label = |&(variable, element): &(u32, u32)| {
             let is_stock = names.assembly.signature(variable).kind == Kind::Stock;
             (names.labels(&Selection { variable, elements: vec![element] }).collect(), is_stock)

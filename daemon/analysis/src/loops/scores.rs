@@ -6,7 +6,7 @@
 use crate::ensemble::report;
 use crate::error::Result;
 use crate::{Host, sampled_rows};
-use stockflow_compile::{Causality, Run, Scorer, Simulation};
+use stockflow_runtime::{Causality, Run, Scorer, Simulation};
 
 /// The most steps that are scored, and the most scores that are held.
 const STEPS: usize = 2001;

@@ -7,8 +7,8 @@ use crate::{Host, sampled_rows};
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use stockflow_compile::Causality;
 use stockflow_model::graph::Graph;
+use stockflow_runtime::Causality;
 
 /// The loops that a search keeps, and the links that it may follow.
 const MOST_LOOPS: usize = 5000;

@@ -20,8 +20,9 @@ use crate::{Course, Host, Measure, Source, Trace, find, sampled_rows, scenarios}
 use design::Design;
 use rayon::prelude::*;
 use std::ops::Range;
-use stockflow_compile::{Grid, Options, Run, Simulation};
+use stockflow_compile::Options;
 use stockflow_model::Selection;
+use stockflow_runtime::{Grid, Run, Simulation};
 
 /// The times at which series are kept.
 const SERIES_POINTS: usize = 101;

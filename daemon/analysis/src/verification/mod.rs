@@ -8,9 +8,10 @@ use crate::{Host, Source};
 use file::{Assertion, Section};
 use schemars::JsonSchema;
 use serde::Serialize;
-use stockflow_compile::{Options, Simulation};
+use stockflow_compile::Options;
 use stockflow_model::hir::Term;
 use stockflow_model::{Selection, probe};
+use stockflow_runtime::Simulation;
 
 /// The values that a verdict shows.
 const WITNESSES: usize = 12;

@@ -4,8 +4,8 @@ use super::file::{Assertion, When};
 use super::{Trial, Verdict, Witness};
 use crate::error::Result;
 use crate::statistics::finite;
-use stockflow_compile::Run;
 use stockflow_model::Selection;
+use stockflow_runtime::Run;
 
 pub(super) const HALVED: &str = "the stocks hold when DT is halved";
 
@@ -51,7 +51,7 @@ impl Trial {
                     *verdict = self.decide(assertion, probes, own, time, step == steps);
                 }
             }
-            if let Some(what) = no_nan.passed.then(|| self.simulation.first_nan(&run)).flatten() {
+            if let Some(what) = no_nan.passed.then(|| run.first_nan()).flatten() {
                 (no_nan.passed, no_nan.time, no_nan.message) = (false, Some(time), Some(what));
             }
             step += 1;

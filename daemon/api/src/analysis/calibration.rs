@@ -7,8 +7,8 @@ use stockflow_analysis::calibration::{
     self as fitting, Calibration, Fit, Method, Observations, Parameter,
 };
 use stockflow_analysis::{Trace, find};
-use stockflow_compile::Grid;
 use stockflow_model::Names;
+use stockflow_runtime::Grid;
 
 pub enum Observed {
     Given(Observations),

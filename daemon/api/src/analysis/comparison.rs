@@ -8,8 +8,8 @@ use indexmap::{IndexMap, IndexSet};
 use stockflow_analysis::Trace;
 use stockflow_analysis::scenarios::{Changes, Outcome, Scenarios};
 use stockflow_analysis::trade::{Criterion, Standing, Trade};
-use stockflow_compile::Grid;
 use stockflow_model::Names;
+use stockflow_runtime::Grid;
 
 const BASELINE: &str = "baseline";
 

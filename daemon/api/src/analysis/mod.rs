@@ -26,11 +26,12 @@ use crate::run::{self, RunSettings};
 use crate::{Control, Error, Files, Model, pictures};
 use csv::CsvWriter;
 use stockflow_analysis::{Host, Source};
-use stockflow_compile::{Options, Simulation};
+use stockflow_compile::Options;
 use stockflow_diagram::plot::Plot;
 use stockflow_diagram::{Picture, Theme};
 use stockflow_model::imports::DataColumn;
 use stockflow_model::{Names, Selection, specs};
+use stockflow_runtime::Simulation;
 
 /// What an analysis works with. It reads the model only to plan and to compile.
 pub struct Job<'a> {
@@ -162,7 +163,7 @@ impl Host for Job<'_> {
         overrides: &[(Selection, f64)],
         options: &Options,
     ) -> Result<Simulation, stockflow_compile::Error> {
-        self.model.read(|db| Simulation::with_options(db, self.model.root, overrides, options))
+        self.model.read(|db| stockflow_compile::simulation(db, self.model.root, overrides, options))
     }
 }
 

@@ -1,301 +1,318 @@
 //! Lowers calls of builtins, as their entries say.
 
-use super::expression::Array;
-use super::{Lowerer, Port};
-use crate::cells::{Cells, Tensor, size, union};
-use crate::devices::DeviceOp;
-use crate::draft::{Concession, Kind, State};
-use crate::op::{Op, Vector};
-use stockflow_model::builtins::{Builtin, Lowering, Primitive, Role, Timing};
+use super::lowerer::Lowerer;
+use crate::cells::Cells;
+use crate::dataflow::{Kind, LoopBreak, State};
+use crate::fragment::{DelayOrder, Port, Time};
+use crate::tensor::{Array, Tensor, size, union};
+use stockflow_model::builtins::{Builtin, Lowering, NOT_STELLAS_DRAWS, Primitive, Role, Timing};
 use stockflow_model::hir::{Expr, Read, Term};
+use stockflow_runtime::devices::DeviceOp;
+use stockflow_runtime::functions::{ArrayFunction, HistoryFunction};
+use stockflow_runtime::limits::stage_count;
+use stockflow_runtime::op::{Op, Vector};
 use stockflow_syntax::Key;
 
+impl From<Time> for Tensor {
+    fn from(time: Time) -> Tensor {
+        Tensor::scalar(time.cells())
+    }
+}
+
 impl Lowerer<'_> {
-    pub(super) fn call(&mut self, builtin: &'static Builtin, arguments: &[Expr]) -> Tensor {
-        if let Some(doubt) = builtin.caveat(arguments.len()) {
-            self.caveat(&format!("`{}`", builtin.name), doubt);
+    pub(super) fn call(&mut self, builtin: &'static Builtin, exprs: &[Expr]) -> Tensor {
+        if let Some(remark) = builtin.caveat(exprs.len()) {
+            self.caveat(&format!("`{}`", builtin.name), remark);
         }
         if let Lowering::Primitive(Primitive::Size) = builtin.entry.lowering {
-            let axes = if let Term::Array(axes, _) = &arguments[0].term { &axes[..] } else { &[] };
-            return self.number(size(axes).into());
+            let axes = if let Term::Array(axes, _) = &exprs[0].term { &axes[..] } else { &[] };
+            return self.scalar(size(axes).into());
         }
         let names_variable = builtin
             .parameter(0)
             .is_some_and(|first| matches!(first.role, Role::Table | Role::Stock));
-        let subject = arguments.first().and_then(Expr::as_read).filter(|_| names_variable);
-        let lower = |(at, argument)| {
-            if at == 0 && names_variable { self.number(0.0).into() } else { self.array(argument) }
-        };
-        let arguments: Vec<Array> = arguments.iter().enumerate().map(lower).collect();
+        let named = exprs.first().and_then(Expr::as_read).filter(|_| names_variable);
+        let mut arguments = Vec::with_capacity(builtin.parameters.len());
+        for (position, expr) in exprs.iter().enumerate() {
+            let is_name = position == 0 && names_variable;
+            arguments.push(if is_name { self.scalar(0.0).into() } else { self.array(expr) });
+        }
         self.watch_stages(builtin, &arguments);
-        self.builtin(builtin, subject, arguments)
+        self.builtin(builtin, named, arguments)
     }
 
-    /// `subject` is the table or the stock that the first argument names, if it does.
+    /// `named` is the table or the stock that the first argument names, if it does.
     pub(super) fn builtin(
         &mut self,
         builtin: &'static Builtin,
-        subject: Option<&Read>,
+        named: Option<&Read>,
         mut arrays: Vec<Array>,
     ) -> Tensor {
         let lowering = builtin.lowering(arrays.len());
-        for default in
-            builtin.parameters.iter().skip(arrays.len()).filter_map(|parameter| parameter.default)
-        {
-            arrays.push(
-                match (
-                    default.parse::<f64>(),
-                    builtin.parameters.iter().position(|p| p.name == default),
-                ) {
-                    (Ok(value), _) => self.number(value).into(),
-                    (_, Some(earlier)) => arrays[earlier].clone(),
-                    _ => self.intrinsic(&Key::new(default), Vec::new()).into(),
-                },
-            );
-        }
+        self.add_defaults(builtin, &mut arrays);
         if builtin.entry.random {
-            let axes = union(arrays[0].tensor.axes.iter().chain(&self.context));
-            arrays[0].tensor = Tensor { cells: self.spread(&arrays[0].tensor, &axes), axes };
+            let axes = union(arrays[0].tensor.axes.iter().chain(&self.scope.equation_axes));
+            arrays[0].tensor = Tensor { cells: self.broadcast(&arrays[0].tensor, &axes), axes };
         }
         let tensors: Vec<&Tensor> = arrays.iter().map(|array| &array.tensor).collect();
-        let own = Op::Builtin(builtin, None);
-        match (lowering, subject) {
-            (Lowering::Formula(text), _) => {
-                self.expand(builtin, builtin.formula(text), tensors.into_iter().cloned().collect())
+        match (lowering, named) {
+            (Lowering::Formula(text), _) => self.expand(builtin, builtin.formula(text), &tensors),
+            (Lowering::Function(function), _) => self.apply(Op::Math(function), &tensors),
+            (Lowering::OverArrays(function), _) => {
+                self.over_arrays(builtin, None, function, arrays)
             }
-            (Lowering::OverArrays(_) | Lowering::Shared(..), _) => {
-                self.over_arrays(builtin, arrays)
+            (Lowering::Shared(first, second), _) => {
+                self.over_arrays(builtin, Some(first), second, arrays)
             }
-            (Lowering::OverRun(_), _) => self.over_run(builtin, &tensors),
-            (Lowering::OverTable(_), Some(table)) => {
-                self.read_table(table, |id| Op::Builtin(builtin, Some(id)), &tensors[1..])
+            (Lowering::OverRun(function), _) => self.over_run(builtin, function, &tensors),
+            (Lowering::OverTable(function), Some(table)) => {
+                self.read_table(table, |id| Op::Table(function, id), &tensors[1..])
             }
-            (Lowering::Random(_) | Lowering::Primitive(Primitive::ParkMiller), _) => {
-                if self.draft.literal(&tensors[tensors.len() - 1].cells).is_some_and(f64::is_nan)
-                    && builtin.entry.caveat.is_none()
-                {
-                    self.caveat(
-                        "`RANDOM` without a seed",
-                        "its draws repeat from run to run, but are not Stella's draws",
-                    );
-                }
-                let source = self.random_source(&tensors);
-                self.apply(own, &source.iter().chain(tensors).collect::<Vec<_>>())
-            }
-            (Lowering::Primitive(Primitive::LookupRandom), Some(table)) => {
-                let source = self.random_source(&tensors);
-                let arguments: Vec<&Tensor> =
-                    source.iter().chain(tensors[1..].iter().copied()).collect();
-                self.read_table(table, |id| Op::Builtin(builtin, Some(id)), &arguments)
-            }
-            (Lowering::Primitive(primitive), Some(subject)) => {
-                self.about_variable(primitive, subject, &tensors[1..])
+            (Lowering::Random(distribution), _) => self.draw(Op::Draw(distribution), &tensors),
+            (Lowering::Primitive(primitive), Some(named)) => {
+                self.about_variable(primitive, named, &tensors)
             }
             (Lowering::Primitive(primitive), None) => self.primitive(primitive, &arrays, &tensors),
-            _ => self.apply(own, &tensors),
+            // The checker has refused the rest.
+            _ => self.scalar(f64::NAN),
+        }
+    }
+
+    fn add_defaults(&mut self, builtin: &Builtin, arguments: &mut Vec<Array>) {
+        let omitted = builtin.parameters.iter().skip(arguments.len());
+        for default in omitted.filter_map(|parameter| parameter.default) {
+            let earlier = builtin.parameters.iter().position(|parameter| parameter.name == default);
+            let value = match (default.parse(), earlier) {
+                (Ok(number), _) => self.scalar(number).into(),
+                (_, Some(earlier)) => arguments[earlier].clone(),
+                _ => self.intrinsic(&Key::new(default), Vec::new()).into(),
+            };
+            arguments.push(value);
         }
     }
 
     fn primitive(&mut self, primitive: Primitive, arrays: &[Array], tensors: &[&Tensor]) -> Tensor {
-        let time = |cells: &Cells| Tensor::scalar(cells.clone());
-        let is_plain = arrays.iter().all(|array| array.free.is_empty());
+        let has_no_array = arrays.iter().all(|array| array.list_axes.is_empty());
         let mut fold = |op: Vector| {
-            tensors[1..]
-                .iter()
-                .fold(tensors[0].clone(), |so_far, next| self.apply(op, &[&so_far, next]))
+            let rest = tensors[1..].iter();
+            rest.fold(tensors[0].clone(), |so_far, next| self.apply(op, &[&so_far, next]))
         };
         match primitive {
-            Primitive::Max if is_plain => fold(Vector::Max),
-            Primitive::Min if is_plain => fold(Vector::Min),
+            Primitive::Max if has_no_array => fold(Vector::Max),
+            Primitive::Min if has_no_array => fold(Vector::Min),
             Primitive::Max => self.reduce(Op::Largest, &[], arrays),
             Primitive::Min => self.reduce(Op::Smallest, &[], arrays),
             Primitive::Sum => self.reduce(Op::Sum, &[], arrays),
             Primitive::Mean => {
-                let count =
-                    self.number(arrays.iter().map(|array| f64::from(size(&array.free))).sum());
+                let count = arrays.iter().map(|array| f64::from(size(&array.list_axes))).sum();
+                let count = self.scalar(count);
                 let sum = self.reduce(Op::Sum, &[], arrays);
                 self.apply(Vector::Divide, &[&sum, &count])
             }
-            Primitive::Interpolate => arrays[0].free.iter().zip(&tensors[1..]).fold(
-                tensors[0].clone(),
-                |tensor, (&axis, along)| {
-                    self.reduce(
-                        Op::Interpolate,
-                        &[along],
-                        &[Array { tensor, free: smallvec::smallvec![axis] }],
-                    )
-                },
-            ),
-            Primitive::Time => time(&self.times.now),
-            Primitive::Dt => time(&self.times.dt),
-            Primitive::StartTime => time(&self.times.start),
-            Primitive::StopTime => time(&self.times.stop),
+            Primitive::Interpolate => {
+                let mut tensor = tensors[0].clone();
+                for (&axis, position) in arrays[0].list_axes.iter().zip(&tensors[1..]) {
+                    let list = Array { tensor, list_axes: smallvec::smallvec![axis] };
+                    tensor = self.reduce(Op::Interpolate, &[position], &[list]);
+                }
+                tensor
+            }
+            Primitive::Time => Time::Now.into(),
+            Primitive::Dt => Time::Dt.into(),
+            Primitive::StartTime => Time::Start.into(),
+            Primitive::StopTime => Time::Stop.into(),
+            Primitive::ClockTime => Time::WallClock.into(),
             Primitive::Abs => self.apply(Vector::Abs, tensors),
             Primitive::Floor => self.apply(Vector::Floor, tensors),
             Primitive::Sqrt => self.apply(Vector::Sqrt, tensors),
             Primitive::Exp => self.apply(Vector::Exp, tensors),
             Primitive::Ln => self.apply(Vector::Ln, tensors),
             Primitive::Init => self.node(Kind::Initial, tensors),
-            Primitive::Previous => {
-                self.node(Kind::State(State::Previous), &[tensors[1], tensors[0]])
-            }
+            Primitive::Previous => self.node(State::Previous, &[tensors[1], tensors[0]]),
             Primitive::Delay => {
-                let handle = self.device(
-                    DeviceOp::NewPipe,
-                    tensors,
-                    &[tensors[1], &time(&self.times.dt), tensors[2]],
-                );
-                let next = self.apply(DeviceOp::AdvancePipe, &[&handle, tensors[0]]);
-                self.node(Kind::State(State::Previous), &[tensors[2], &next])
+                let [input, time, initial] = [tensors[0], tensors[1], tensors[2]];
+                let handle =
+                    self.device(DeviceOp::NewDelay, tensors, &[time, &Time::Dt.into(), initial]);
+                let next = self.apply(DeviceOp::AdvanceDelay, &[&handle, input]);
+                self.node(State::Previous, &[initial, &next])
             }
             Primitive::DelayN | Primitive::SmoothN => {
                 self.cascade(primitive == Primitive::DelayN, tensors)
             }
+            Primitive::ParkMiller => {
+                if self.literal(&tensors[2].cells).is_some_and(f64::is_nan) {
+                    self.caveat("`RANDOM` without a seed", NOT_STELLAS_DRAWS);
+                }
+                self.draw(Op::ParkMiller, tensors)
+            }
             // The rest name a variable, which the checker has made sure of.
-            _ => self.number(f64::NAN),
+            _ => self.scalar(f64::NAN),
         }
     }
 
-    fn about_variable(&mut self, primitive: Primitive, subject: &Read, rest: &[&Tensor]) -> Tensor {
+    fn about_variable(
+        &mut self,
+        primitive: Primitive,
+        named: &Read,
+        tensors: &[&Tensor],
+    ) -> Tensor {
+        let rest = &tensors[1..];
         let op = match primitive {
             Primitive::AgeCount => DeviceOp::AgeCount,
             Primitive::OvenState => DeviceOp::OvenState,
             Primitive::ProcessTime => DeviceOp::ProcessTime,
-            Primitive::Capacity => return self.read_store(subject, Port::CAPACITY),
-            _ => return self.read_table(subject, |id| Vector::Lookup(id).into(), rest),
+            Primitive::Capacity => return self.read_device(named, Port::CAPACITY),
+            Primitive::LookupRandom => {
+                let stream = self.random_stream(tensors);
+                let arguments: Vec<&Tensor> = stream.iter().chain(rest.iter().copied()).collect();
+                return self.read_table(named, Op::DrawFromTable, &arguments);
+            }
+            _ => return self.read_table(named, |id| Vector::Lookup(id).into(), rest),
         };
-        let handle = self.read_store(subject, Port::CONTENTS);
+        let handle = self.read_device(named, Port::CONTENTS);
         self.apply(op, &[&[&handle], rest].concat())
     }
 
-    fn over_arrays(&mut self, builtin: &'static Builtin, arguments: Vec<Array>) -> Tensor {
-        let (mut arrays, mut plain): (Vec<Array>, Vec<Tensor>) = Default::default();
-        for (at, mut argument) in arguments.into_iter().enumerate() {
-            if builtin.parameter(at).is_some_and(|parameter| parameter.role == Role::Array) {
-                // One value in place of a second array stands for each of its elements.
-                if let (Some(first), true) =
-                    (arrays.first(), argument.free.is_empty() && !builtin.repeats)
-                {
-                    argument.free = first.free.clone();
+    /// `shared` is solved once for all elements, and `function` gets its result as a last argument.
+    fn over_arrays(
+        &mut self,
+        builtin: &Builtin,
+        shared: Option<ArrayFunction>,
+        function: ArrayFunction,
+        arguments: Vec<Array>,
+    ) -> Tensor {
+        let mut arrays: Vec<Array> = Vec::new();
+        let mut plain = Vec::new();
+        let mut for_all_elements = Vec::new();
+        for (position, argument) in arguments.iter().enumerate() {
+            match builtin.parameter(position).map(|parameter| parameter.role) {
+                Some(Role::Array) => {
+                    let mut array = argument.clone();
+                    // One value in place of a second array stands for each of its elements.
+                    if let Some(first) = arrays.first()
+                        && array.list_axes.is_empty()
+                        && !builtin.repeats
+                    {
+                        array.list_axes = first.list_axes.clone();
+                    }
+                    arrays.push(array);
                 }
-                arrays.push(argument);
-            } else {
-                plain.push(argument.tensor);
+                Some(Role::Dimension) => plain.push(&argument.tensor),
+                _ => {
+                    plain.push(&argument.tensor);
+                    for_all_elements.push(&argument.tensor);
+                }
             }
         }
-        if let Lowering::Shared(..) = builtin.entry.lowering {
-            let roles = builtin
-                .parameters
-                .iter()
-                .map(|parameter| parameter.role)
-                .filter(|&role| role != Role::Array);
-            let common: Vec<&Tensor> = plain
-                .iter()
-                .zip(roles)
-                .filter(|&(_, role)| role != Role::Dimension)
-                .map(|(tensor, _)| tensor)
-                .collect();
-            let shared = self.reduce(Op::SharedPart(builtin), &common, &arrays);
-            plain.push(shared);
-        }
-        self.reduce(Op::Builtin(builtin, None), &plain.iter().collect::<Vec<_>>(), &arrays)
+        let solved =
+            shared.map(|shared| self.reduce(Op::Array(shared), &for_all_elements, &arrays));
+        plain.extend(&solved);
+        self.reduce(Op::Array(function), &plain, &arrays)
     }
 
-    fn over_run(&mut self, builtin: &'static Builtin, tensors: &[&Tensor]) -> Tensor {
-        let [start, dt] =
-            [&self.times.start, &self.times.dt].map(|cells| Tensor::scalar(cells.clone()));
-        let handle = self.device(DeviceOp::NewRecord, &tensors[..1], &[&start, &dt]);
+    fn over_run(
+        &mut self,
+        builtin: &Builtin,
+        function: HistoryFunction,
+        tensors: &[&Tensor],
+    ) -> Tensor {
+        let times = [&Time::Start.into(), &Time::Dt.into()];
+        let handle = self.device(DeviceOp::NewRecord, &tensors[..1], &times);
         self.apply(DeviceOp::AdvanceRecord, &[&handle, tensors[0]]);
         let mut current = tensors[0].clone();
         // `HISTORY` may close a loop, in which case the current value is not there to be had.
         if builtin.parameters[0].timing == Timing::LATER {
-            let zero = self.number(0.0);
-            current = self.node(Kind::Soft(Concession::Omission), &[&current, &zero]);
+            let zero = self.scalar(0.0);
+            current = self.node(LoopBreak::Omit, &[&current, &zero]);
         }
-        self.apply(Op::Builtin(builtin, None), &[&[&handle, &current], &tensors[1..]].concat())
+        self.apply(Op::History(function), &[&[&handle, &current], &tensors[1..]].concat())
     }
 
     /// The handles of new devices: one for each position along the axes of `users`.
     fn device(&mut self, op: DeviceOp, users: &[&Tensor], arguments: &[&Tensor]) -> Tensor {
         let axes = union(users.iter().flat_map(|user| &user.axes));
         let arguments: Vec<Cells> =
-            arguments.iter().map(|argument| self.spread(argument, &axes)).collect();
-        let handles = self.draft.add(Kind::Compute(op.into()), size(&axes), arguments);
-        Tensor { cells: self.draft.add(Kind::Initial, size(&axes), [handles]), axes }
+            arguments.iter().map(|argument| self.broadcast(argument, &axes)).collect();
+        let handles = self.graph.add(Kind::Compute(op.into()), size(&axes), arguments);
+        Tensor { cells: self.graph.add(Kind::Initial, size(&axes), [handles]), axes }
     }
 
-    /// Sites are numbered in file order, so that a rename leaves the draws as they were.
-    fn random_source(&mut self, arguments: &[&Tensor]) -> [Tensor; 4] {
+    fn draw(&mut self, op: Op, tensors: &[&Tensor]) -> Tensor {
+        let stream = self.random_stream(tensors);
+        self.apply(op, &stream.iter().chain(tensors.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// The arguments that choose a draw: the run's seed, a new site for each element, the step and DT.
+    fn random_stream(&mut self, arguments: &[&Tensor]) -> [Tensor; 4] {
         let axes = union(arguments.iter().flat_map(|argument| &argument.axes));
-        let count = if self.draft.reserve(size(&axes) as usize) { size(&axes) } else { 1 };
+        let count = if self.graph.reserve(size(&axes) as usize) { size(&axes) } else { 1 };
+        let first = self.fragment.random_sites;
+        self.fragment.random_sites += u64::from(count);
         let sites = self
-            .draft
-            .values((self.random_sites..).take(count as usize).map(|site| site as f64).collect());
-        self.random_sites += u64::from(count);
-        let [seed, step, dt] = [&self.times.seed, &self.times.step_number, &self.times.dt]
-            .map(|cells| Tensor::scalar(cells.clone()));
-        [seed, Tensor { axes, cells: sites }, step, dt]
+            .graph
+            .values((first..self.fragment.random_sites).map(|site| site as f64).collect());
+        self.fragment.random_site_nodes.push(sites.first_node());
+        [Time::Seed.into(), Tensor { axes, cells: sites }, Time::StepNumber.into(), Time::Dt.into()]
     }
 
-    /// `DELAYN` and `SMTHN`. An order that is not a plain number comes from an earlier compilation.
+    /// `DELAYN` and `SMTHN`. An order that is not a plain number comes from an earlier program's run.
     fn cascade(&mut self, is_material: bool, tensors: &[&Tensor]) -> Tensor {
         let axes = union(tensors.iter().flat_map(|tensor| &tensor.axes));
         let [input, time, order, initial] =
-            std::array::from_fn(|at| self.spread(tensors[at], &axes));
-        let len = if self.draft.reserve(size(&axes) as usize) { size(&axes) } else { 1 };
-        let known = self.out.orders.len();
-        self.out.orders.extend((0..len).map(|at| order.one(at)));
-        let guess =
-            self.draft.literal(&order).and_then(crate::simulation::stage_count).unwrap_or(1);
-        let orders: Vec<u32> = (known..known + len as usize)
-            .map(|at| self.variant.orders.get(at).copied().unwrap_or(guess))
-            .collect();
-        self.out.assumed_orders.extend(&orders);
-        let mut stages = |len: u32, order: u32, [input, time, initial]: [Cells; 3]| {
-            let count = self.draft.number(order.into());
-            let draft = &mut self.draft;
-            let share = draft.compute(Vector::Divide, len, &[&time, &count]);
-            let stage = draft.compute(Vector::Max, len, &[&share, &self.times.dt]);
-            let contents = if is_material {
-                draft.compute(Vector::Multiply, len, &[&initial, &stage])
-            } else {
-                initial
+            std::array::from_fn(|position| self.broadcast(tensors[position], &axes));
+        let len = if self.graph.reserve(size(&axes) as usize) { size(&axes) } else { 1 };
+        let assumed = self.literal(&order).and_then(stage_count).unwrap_or(1);
+        let mut counts = Vec::new();
+        for index in 0..len {
+            let known = self.adjustments.delay_stages.get(self.fragment.delay_orders.len());
+            let stages = known.copied().unwrap_or(assumed);
+            self.fragment.delay_orders.push(DelayOrder { order: order.one(index), stages });
+            counts.push(stages);
+        }
+        if counts.iter().all(|&count| count == counts[0]) {
+            return Tensor {
+                axes,
+                cells: self.stages(is_material, len, counts[0], [input, time, initial]),
             };
-            (0..order).fold(input, |input, _| {
-                let rate = draft.add_node(Kind::Alias, len, []);
-                let level = draft.add(
-                    Kind::State(State::Stock),
-                    len,
-                    [contents.clone(), Cells::of(rate, len)],
-                );
-                let output = if is_material {
-                    draft.compute(Vector::Divide, len, &[&level, &stage])
-                } else {
-                    level
-                };
-                let gap = draft.compute(Vector::Subtract, len, &[&input, &output]);
-                let change = if is_material {
-                    gap
-                } else {
-                    draft.compute(Vector::Divide, len, &[&gap, &stage])
-                };
-                draft.bind(rate, change);
-                output
-            })
+        }
+        let element = |(count, index): (u32, u32)| {
+            let arguments = [&input, &time, &initial].map(|cells| cells.one(index));
+            self.stages(is_material, 1, count, arguments).get(0)
         };
-        let cells = match orders.iter().all(|&order| order == orders[0]) {
-            true => stages(len, orders[0], [input, time, initial]),
-            false => (0..len)
-                .map(|at| {
-                    stages(
-                        1,
-                        orders[at as usize],
-                        [&input, &time, &initial].map(|cells| cells.one(at)),
-                    )
-                    .get(0)
-                })
-                .collect(),
+        Tensor { axes, cells: counts.into_iter().zip(0..).map(element).collect() }
+    }
+
+    /// A chain of first-order delays or smooths.
+    fn stages(
+        &mut self,
+        is_material: bool,
+        len: u32,
+        count: u32,
+        [input, time, initial]: [Cells; 3],
+    ) -> Cells {
+        let divisor = self.number(count.into());
+        let graph = &mut self.graph;
+        let share = graph.compute(Vector::Divide, len, &[&time, &divisor]);
+        let stage_time = graph.compute(Vector::Max, len, &[&share, &Time::Dt.cells()]);
+        let contents = if is_material {
+            graph.compute(Vector::Multiply, len, &[&initial, &stage_time])
+        } else {
+            initial
         };
-        Tensor { axes, cells }
+        let mut output = input;
+        for _ in 0..count {
+            let input = output;
+            let rate = graph.forward(len);
+            output = graph.add(State::Stock, len, [contents.clone(), rate.clone()]);
+            let change = if is_material {
+                output = graph.compute(Vector::Divide, len, &[&output, &stage_time]);
+                graph.compute(Vector::Subtract, len, &[&input, &output])
+            } else {
+                let gap = graph.compute(Vector::Subtract, len, &[&input, &output]);
+                graph.compute(Vector::Divide, len, &[&gap, &stage_time])
+            };
+            graph.bind(rate.first_node(), change);
+        }
+        output
     }
 }

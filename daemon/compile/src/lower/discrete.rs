@@ -1,58 +1,90 @@
 //! Conveyors, queues and ovens: wires each to the device that holds its material.
 
-use super::expression::Array;
+use super::lowerer::Lowerer;
 use super::pipes::Pipe;
-use super::{Lowerer, Port};
-use crate::cells::{Cells, Tensor};
-use crate::devices::{Batching, Design, DeviceOp};
-use crate::draft::{Concession, Kind, State};
-use crate::op::Vector;
-use stockflow_items::{Conveyor, Field, Spread, Store};
-use stockflow_model::VariableId;
+use super::variables::lists_contents;
+use crate::cells::Cells;
+use crate::dataflow::{Kind, LoopBreak, State};
+use crate::excerpt::{SymbolId, is_device};
+use crate::fragment::{Port, Time};
+use crate::tensor::{Array, Tensor};
+use stockflow_items::{self as items, Conveyor, Field, Store};
+use stockflow_model::Supply;
 use stockflow_model::hir::Term;
-use stockflow_model::specs::Method;
+use stockflow_runtime::Method;
+use stockflow_runtime::devices::{Batching, BeltDesign, DeviceOp, LeakZone, Spread};
+use stockflow_runtime::op::Vector;
 
 const UNCONFIRMED: &str = "it follows XMILE and Stella's help, but no saved run confirms it";
 
-struct Wired {
+struct Devices {
     handles: Cells,
-    /// The same without leaks, so that the leaks' first fractions may depend on the first contents.
-    for_total: Cells,
+    /// Twins without leaks, so that the leaks' first fractions may depend on the first contents.
+    leakless_handles: Cells,
     /// The total after the step.
-    next: Cells,
+    next_total: Cells,
 }
 
 impl Lowerer<'_> {
-    pub(super) fn discrete_stock(&mut self, id: VariableId) {
-        let (len, formulas, zero) =
-            (self.len(id), self.flat.checked(id).field(Field::Value), self.draft.number(0.0));
+    pub(super) fn discrete_stock(&mut self, id: SymbolId) {
+        let len = self.len(id);
+        let formulas = self.body(id).equations.field(Field::Value);
         let capacity = self.option(id, Field::Capacity, f64::INFINITY);
         self.bind(id, Port::CAPACITY, capacity);
         let mut total = if formulas.is_empty() {
-            self.overridden(id, zero, |_, _| None)
+            let zero = self.number(0.0);
+            self.with_parameters(id, zero, |_| None)
         } else {
             self.value(id)
         };
-        let Wired { handles, for_total, next } = match self.flat.definition(id).store {
+        let Devices { handles, leakless_handles, next_total } = match self.facts(id).store {
             Store::Conveyor(options) => self.conveyor(id, &total, options),
             Store::Oven(_) => self.oven(id, &total),
             _ => self.queue(id, &total),
         };
-        if formulas.iter().any(Self::is_list) {
-            total = self.draft.compute(DeviceOp::Total, len, &[&for_total]);
+        if formulas.iter().any(lists_contents) {
+            total = self.graph.compute(DeviceOp::Total, len, &[&leakless_handles]);
         }
         self.watch_contents(len, &total);
-        let value = self.draft.add(Kind::State(State::Previous), len, [total, next]);
-        let contents =
-            self.draft.add(Kind::Soft(Concession::Omission), len, [handles.clone(), for_total]);
+        let value = self.graph.add(State::Previous, len, [total, next_total]);
+        let contents = self.graph.add(LoopBreak::Omit, len, [handles.clone(), leakless_handles]);
         self.bind(id, Port::CONTENTS, contents);
         self.bind(id, Port::HANDLE, handles);
         self.bind(id, Port::Value, value);
     }
 
-    fn option(&mut self, id: VariableId, field: Field, default: f64) -> Cells {
-        let default = self.draft.number(default);
+    /// A conveyor, a queue or an oven is traced as a well-mixed stock, whose outflows follow its contents.
+    pub(super) fn cause_through_device(&mut self, id: SymbolId) -> Option<Cells> {
+        let body = self.body(id);
+        if body.link.is_some() {
+            None
+        } else if is_device(self.facts(id).store) {
+            let len = self.len(id);
+            let net = self.net_flow(len, &self.inflows(id), &self.outflows(id));
+            let zero = self.number(0.0);
+            Some(self.graph.add(State::Previous, len, [zero, net]))
+        } else {
+            body.device.map(|stock| self.linked(id, stock))
+        }
+    }
+
+    fn option(&mut self, id: SymbolId, field: Field, default: f64) -> Cells {
+        let default = self.number(default);
         self.field(id, field, default)
+    }
+
+    /// The outflows whose values a stock supplies in some way.
+    fn driven(&self, stock: SymbolId, supply: Supply) -> Vec<SymbolId> {
+        let outflows = self.body(stock).outflows.iter().filter(|outflow| outflow.may_limit);
+        outflows
+            .map(|outflow| outflow.flow)
+            .filter(|&flow| self.facts(flow).supply == supply)
+            .collect()
+    }
+
+    /// The outflow at the end of a conveyor or an oven.
+    fn exit(&self, stock: SymbolId) -> Option<SymbolId> {
+        self.driven(stock, Supply::Store).first().copied()
     }
 
     /// Makes each element's device, and returns their handles.
@@ -60,18 +92,22 @@ impl Lowerer<'_> {
     /// A device's list is `fixed`, then its initial total or contents. `op` is told which of those.
     fn create(
         &mut self,
-        id: VariableId,
+        id: SymbolId,
         total: &Cells,
         op: impl Fn(bool) -> DeviceOp,
         arguments: &[&Cells],
         fixed: &[Cells],
     ) -> Cells {
-        let (checked, len, axes) = (self.flat.checked(id), self.len(id), self.axes(id));
-        let columns = self.draft.rows(len, &[fixed, std::slice::from_ref(total)].concat());
-        let mut handles = self.draft.compute_over(op(false), len, arguments, columns);
-        for formula in checked.field(Field::Value).iter().filter(|formula| Self::is_list(formula)) {
+        let body = self.body(id);
+        let len = self.len(id);
+        let axes = self.axes(id);
+        let whole = |cells: &Cells| Tensor { axes: axes.clone(), cells: cells.clone() };
+        let list = self.graph.rows(len, &[fixed, std::slice::from_ref(total)].concat());
+        let mut handles = self.graph.compute_over(op(false), len, arguments, list);
+        for formula in
+            body.equations.field(Field::Value).iter().filter(|formula| lists_contents(formula))
+        {
             self.enter(id, formula);
-            let whole = |cells: &Cells| Tensor { axes: axes.clone(), cells: cells.clone() };
             let mut items: Vec<Array> = fixed.iter().map(|cells| whole(cells).into()).collect();
             match &formula.expr.term {
                 Term::List(list) => {
@@ -81,236 +117,227 @@ impl Lowerer<'_> {
             }
             let arguments: Vec<Tensor> = arguments.iter().map(|cells| whole(cells)).collect();
             let listed = self.reduce(op(true), &arguments.iter().collect::<Vec<_>>(), &items).cells;
-            let applies = |element| {
-                checked.formula(Field::Value, element).is_some_and(|own| std::ptr::eq(own, formula))
-                    && !self.variant.pins_element(id, element)
-                    && self.flat.imports.in_force(id, checked, element).is_none()
+            let handle = |index| {
+                let element = index % self.facts(id).len;
+                let applies =
+                    body.equations.value(element).is_some_and(|used| std::ptr::eq(used, formula))
+                        && !self.adjustments.overrides(id, element)
+                        && body.imported(element).is_none();
+                if applies { listed.get(index) } else { handles.get(index) }
             };
-            handles = (0..len)
-                .map(|at| if applies(at % checked.len) { &listed } else { &handles }.get(at))
-                .collect();
+            handles = (0..len).map(handle).collect();
         }
-        self.draft.add(Kind::Initial, len, [handles])
+        self.graph.add(Kind::Initial, len, [handles])
     }
 
     /// Shares out the room that a conveyor or an oven has among its inflows, in their order.
-    fn admit(&mut self, id: VariableId, mut room: Option<Cells>) -> Vec<Pipe> {
-        let (flat, len, inflows) =
-            (self.flat, self.len(id), self.pipes(id, self.flat.wiring.inflows(id)));
+    fn admit(&mut self, id: SymbolId, mut room: Cells) {
+        let len = self.len(id);
         // What falls off another conveyor cannot be held back, so it takes its room first.
-        let is_forced = |pipe: &&Pipe| {
-            let source = flat.wiring.source(pipe.flow);
-            source.is_some_and(|stock| {
-                matches!(flat.definition(stock).store, Store::Conveyor(_) | Store::Oven(_))
-            })
-        };
-        for pipe in
-            inflows.iter().filter(is_forced).chain(inflows.iter().filter(|pipe| !is_forced(pipe)))
-        {
-            let Some(left) = &room else { break };
-            if !is_forced(&pipe) && flat.wiring.sink(pipe.flow) == Some(id) {
-                let (wanted, allowed) =
-                    (self.flow(*pipe, Port::Wanted), self.in_flow_units(*pipe, left));
-                let admitted = self.draft.compute(Vector::Cut, len, &[&wanted, &allowed]);
-                self.limit(*pipe, Port::Admitted, admitted);
-            }
-            let [taken, most] = [Port::Value, Port::Admitted].map(|port| self.inflow(*pipe, port));
-            let taken = self.draft.add(Kind::Soft(Concession::Estimate), len, [taken, most]);
-            if is_forced(&pipe) {
-                self.watch_room(len, &taken, left);
-            }
-            room = Some(self.draft.compute(Vector::Lose, len, &[left, &taken]));
+        let (forced, free): (Vec<Pipe>, Vec<Pipe>) =
+            self.inflows(id).into_iter().partition(|pipe| {
+                matches!(self.facts(pipe.flow).source, Some(Store::Conveyor(_) | Store::Oven(_)))
+            });
+        for pipe in forced {
+            let taken = self.room_taken(pipe);
+            self.watch_room(len, &taken, &room);
+            room = self.graph.compute(Vector::Lose, len, &[&room, &taken]);
         }
-        inflows
+        for pipe in free {
+            if pipe.may_limit {
+                let wanted = self.flow(pipe, Port::Wanted);
+                let allowed = self.in_flow_units(pipe, &room);
+                let admitted = self.graph.compute(Vector::Cut, len, &[&wanted, &allowed]);
+                self.limit(pipe, Port::Admitted, admitted);
+            }
+            let taken = self.room_taken(pipe);
+            room = self.graph.compute(Vector::Lose, len, &[&room, &taken]);
+        }
     }
 
-    fn conveyor(&mut self, id: VariableId, total: &Cells, options: Conveyor) -> Wired {
-        let (flat, len, handle) = (self.flat, self.len(id), self.port(id, Port::HANDLE));
-        let leaks = flat.wiring.leaks(id);
-        let design = Design {
-            options,
-            leaks: leaks
-                .iter()
-                .map(|&leak| flat.definition(leak).leak.unwrap_or_default())
-                .collect(),
-            spreads: self
-                .pipes(id, flat.wiring.inflows(id))
-                .iter()
-                .map(|pipe| flat.definition(pipe.flow).spread)
-                .collect(),
-        };
-        self.conveyor_caveats(id, &design);
-        let nth = self.out.designs.len() as u32;
-        self.out
-            .designs
-            .extend([design, Design { options, leaks: Vec::new(), spreads: Vec::new() }]);
+    fn room_taken(&mut self, inflow: Pipe) -> Cells {
+        let [taken, most] = [Port::Value, Port::Admitted].map(|port| self.inflow(inflow, port));
+        self.graph.add(LoopBreak::WorstCase, self.len(inflow.stock), [taken, most])
+    }
+
+    fn conveyor(&mut self, id: SymbolId, total: &Cells, options: Conveyor) -> Devices {
+        let len = self.len(id);
+        let handle = self.port(id, Port::HANDLE);
+        let leaks = self.driven(id, Supply::Leak);
+        let design = self.add_belt_designs(id, options, &leaks);
         let fractions: Vec<Cells> = leaks.iter().map(|&leak| self.value(leak)).collect();
-        let (mut duration, arrest) =
-            (self.option(id, Field::Duration, 1.0), self.option(id, Field::Arrest, 0.0));
-        if !flat.checked(id).field(Field::Sample).is_empty() {
-            let (sample, sampled) =
-                (self.option(id, Field::Sample, 1.0), self.draft.add_node(Kind::Alias, len, []));
-            let last = self.draft.add(
-                Kind::State(State::Previous),
-                len,
-                [duration.clone(), Cells::of(sampled, len)],
-            );
-            duration = self.draft.compute(Vector::Select, len, &[&sample, &duration, &last]);
-            self.draft.bind(sampled, duration.clone());
-        }
-
+        let duration = self.option(id, Field::Duration, 1.0);
+        let arrest = self.option(id, Field::Arrest, 0.0);
+        let duration = self.sampled(id, duration);
         self.watch_duration(len, &duration);
-        self.watch_leaks(len, &fractions, options);
+        self.watch_leaks(len, &fractions, options.exponential_leak);
 
-        let dt = self.times.dt.clone();
-        let [handles, for_total] =
-            [(nth, &fractions[..]), (nth + 1, &[])].map(|(design, fractions)| {
-                self.create(
-                    id,
-                    total,
-                    |is_listed| DeviceOp::NewBelt { design, is_listed },
-                    &[&duration, &dt],
-                    fractions,
-                )
-            });
+        let mut create = |design, fractions: &[Cells]| {
+            let op = |is_listed| DeviceOp::NewBelt { design, is_listed };
+            self.create(id, total, op, &[&duration, &Time::Dt.cells()], fractions)
+        };
+        let handles = create(design, &fractions);
+        let leakless_handles = create(design + 1, &[]);
+
         // Only a first-in, first-out belt needs this step's transit time to know what leaves it.
-        let pace = if options.fifo { duration.clone() } else { self.draft.number(0.0) };
-        let mut leaving = self.draft.number(0.0);
-        for (at, flow) in leaks.iter().copied().chain(flat.wiring.exit(id)).enumerate() {
-            let op = if at < leaks.len() { DeviceOp::Leak } else { DeviceOp::BeltExit };
-            let list = self.draft.rows(len, &fractions[..fractions.len().min(at + 1)]);
-            let (rate, pipe) = (
-                self.draft.compute_over(op, len, &[&handle, &arrest, &pace], list),
-                self.only_pipe(id, flow),
-            );
-            leaving = self.draft.compute(Vector::Add, len, &[&leaving, &rate]);
+        let pace = if options.fifo { duration.clone() } else { self.number(0.0) };
+        let mut leaving = self.number(0.0);
+        for (index, flow) in leaks.iter().copied().chain(self.exit(id)).enumerate() {
+            let op = if index < leaks.len() { DeviceOp::Leak } else { DeviceOp::BeltExit };
+            let list = self.graph.rows(len, &fractions[..fractions.len().min(index + 1)]);
+            let rate = self.graph.compute_over(op, len, &[&handle, &arrest, &pace], list);
+            let pipe = self.only_pipe(id, flow);
+            leaving = self.graph.compute(Vector::Add, len, &[&leaving, &rate]);
             self.limit(pipe, Port::Wanted, rate);
         }
         let limits = [Field::Capacity, Field::InflowLimit, Field::Arrest];
-        let room =
-            limits.into_iter().any(|field| !flat.checked(id).field(field).is_empty()).then(|| {
-                let (capacity, limit) = (
-                    self.port(id, Port::CAPACITY),
-                    self.option(id, Field::InflowLimit, f64::INFINITY),
-                );
-                self.draft.compute(
-                    DeviceOp::BeltRoom,
-                    len,
-                    &[&handle, &arrest, &capacity, &limit, &leaving],
-                )
-            });
-        let mut columns = fractions;
-        for pipe in self.admit(id, room) {
-            let mut rate = self.inflow(pipe, Port::Value);
-            if flat.specs.method != Method::Euler {
-                // One trial's NaN must not cancel what the others took from the stock upstream.
-                let zero = self.draft.number(0.0);
-                rate = self.draft.compute(Vector::Gain, len, &[&zero, &rate]);
-            }
-            columns.push(self.mean(&rate, len));
+        if limits.into_iter().any(|field| self.body(id).equations.has(field)) {
+            let capacity = self.port(id, Port::CAPACITY);
+            let limit = self.option(id, Field::InflowLimit, f64::INFINITY);
+            let arguments = [&handle, &arrest, &capacity, &limit, &leaving];
+            let room = self.graph.compute(DeviceOp::BeltRoom, len, &arguments);
+            self.admit(id, room);
         }
-        let list = self.draft.rows(len, &columns);
-        let next = self.draft.compute_over(
+
+        let mut columns = fractions;
+        let method = self.excerpt.method;
+        let zero = self.number(0.0);
+        for pipe in self.inflows(id) {
+            let mut rate = self.inflow(pipe, Port::Value);
+            if method != Method::Euler {
+                // One trial's NaN must not cancel what the others took from the stock upstream.
+                rate = self.graph.compute(Vector::Gain, len, &[&zero, &rate]);
+            }
+            columns.push(self.graph.mean(method, len, rate, zero.clone()));
+        }
+        let list = self.graph.rows(len, &columns);
+        let next_total = self.graph.compute_over(
             DeviceOp::AdvanceBelt,
             len,
             &[&handle, &arrest, &duration],
             list,
         );
-        Wired { handles, for_total, next }
+        Devices { handles, leakless_handles, next_total }
     }
 
-    fn conveyor_caveats(&mut self, id: VariableId, design: &Design) {
-        let doubts = [
-            (design.options.fifo, "a first-in, first-out conveyor"),
-            (design.options.discrete, "a discrete conveyor"),
+    /// Returns the number of a conveyor's design, which is followed by that of its leakless twin.
+    fn add_belt_designs(&mut self, id: SymbolId, options: Conveyor, leaks: &[SymbolId]) -> u32 {
+        let zone = |&flow: &SymbolId| {
+            let leak = self.body(flow).leak.unwrap_or_default();
+            LeakZone { start: leak.zone.0.0, end: leak.zone.1.0, integers: leak.integers }
+        };
+        let spread = |pipe: &Pipe| match self.facts(pipe.flow).spread {
+            items::Spread::AtEntry => Spread::AtEntry,
+            items::Spread::Evenly => Spread::Evenly,
+            items::Spread::LikeContents => Spread::LikeContents,
+        };
+        let design = BeltDesign {
+            exponential_leak: options.exponential_leak,
+            discrete: options.discrete,
+            fifo: options.fifo,
+            leaks: leaks.iter().map(zone).collect(),
+            spreads: self.inflows(id).iter().map(spread).collect(),
+        };
+        let is_spread = design.spreads.iter().any(|&spread| spread != Spread::AtEntry);
+        let unconfirmed = [
+            (design.fifo, "a first-in, first-out conveyor"),
+            (design.discrete, "a discrete conveyor"),
             (design.leaks.len() > 1, "a conveyor with several leaks"),
             (design.leaks.iter().any(|leak| leak.integers), "a leak of whole numbers"),
-            (
-                design.spreads.iter().any(|&spread| spread != Spread::AtEntry),
-                "an inflow that is spread along a conveyor",
-            ),
-            (!self.flat.checked(id).field(Field::Sample).is_empty(), "a sampled transit time"),
-            (self.flat.specs.method != Method::Euler, "a conveyor under Runge-Kutta"),
+            (is_spread, "an inflow that is spread along a conveyor"),
+            (self.body(id).equations.has(Field::Sample), "a sampled transit time"),
+            (self.excerpt.method != Method::Euler, "a conveyor under Runge-Kutta"),
         ];
-        doubts
-            .into_iter()
-            .filter(|&(applies, _)| applies)
-            .for_each(|(_, feature)| self.caveat(feature, UNCONFIRMED));
+        for (applies, feature) in unconfirmed {
+            if applies {
+                self.caveat(feature, UNCONFIRMED);
+            }
+        }
+        let leakless = BeltDesign { leaks: Vec::new(), spreads: Vec::new(), ..design };
+        let number = self.fragment.belts.len() as u32;
+        self.fragment.belts.extend([design, leakless]);
+        number
+    }
+
+    /// A transit time that changes only while the conveyor's sampling condition holds, if it has one.
+    fn sampled(&mut self, id: SymbolId, duration: Cells) -> Cells {
+        if !self.body(id).equations.has(Field::Sample) {
+            return duration;
+        }
+        let len = self.len(id);
+        let is_sampled = self.option(id, Field::Sample, 1.0);
+        let next = self.graph.forward(len);
+        let last = self.graph.add(State::Previous, len, [duration.clone(), next.clone()]);
+        let current = self.graph.compute(Vector::Select, len, &[&is_sampled, &duration, &last]);
+        self.graph.bind(next.first_node(), current.clone());
+        current
     }
 
     /// Batches are made once in each step, so what enters a queue or an oven holds through the trials.
-    fn held_inflows(&mut self, id: VariableId, inflows: &[Pipe]) -> Vec<Cells> {
-        let mut hold = |&pipe @ Pipe { flow, .. }: &Pipe| {
-            let drawn = self.flow(pipe, Port::Drawn);
-            let held = self.draft.compute(Vector::Hold, self.len(id), &[&drawn]);
-            if self.flat.wiring.sink(flow) == Some(id) {
+    fn held_inflows(&mut self, id: SymbolId) -> Vec<Cells> {
+        let mut rates = Vec::new();
+        for pipe in self.inflows(id) {
+            if pipe.may_limit {
+                let drawn = self.flow(pipe, Port::Drawn);
+                let held = self.graph.compute(Vector::Hold, self.len(id), &[&drawn]);
                 self.limit(pipe, Port::Value, held);
             }
-            self.inflow(pipe, Port::Value)
-        };
-        inflows.iter().map(&mut hold).collect()
+            rates.push(self.inflow(pipe, Port::Value));
+        }
+        rates
     }
 
-    fn oven(&mut self, id: VariableId, total: &Cells) -> Wired {
+    fn oven(&mut self, id: SymbolId, total: &Cells) -> Devices {
         self.caveat("an oven", UNCONFIRMED);
-        let (len, handle, capacity) =
-            (self.len(id), self.port(id, Port::HANDLE), self.port(id, Port::CAPACITY));
-        let [cook, fill, clean, arrest] = [
-            (Field::Duration, 1.0),
-            (Field::FillTime, f64::INFINITY),
-            (Field::CleanTime, 0.0),
-            (Field::Arrest, 0.0),
-        ]
-        .map(|(field, default)| self.option(id, field, default));
+        let len = self.len(id);
+        let handle = self.port(id, Port::HANDLE);
+        let capacity = self.port(id, Port::CAPACITY);
+        let cook = self.option(id, Field::Duration, 1.0);
+        let fill = self.option(id, Field::FillTime, f64::INFINITY);
+        let clean = self.option(id, Field::CleanTime, 0.0);
+        let arrest = self.option(id, Field::Arrest, 0.0);
         self.watch_duration(len, &cook);
         let handles =
-            self.create(id, total, |_| DeviceOp::NewOven, &[&cook, &self.times.dt.clone()], &[]);
-        if let Some(exit) = self.flat.wiring.exit(id) {
-            let rate = self.draft.compute(DeviceOp::OvenExit, len, &[&handle, &arrest]);
+            self.create(id, total, |_| DeviceOp::NewOven, &[&cook, &Time::Dt.cells()], &[]);
+        if let Some(exit) = self.exit(id) {
+            let rate = self.graph.compute(DeviceOp::OvenExit, len, &[&handle, &arrest]);
             let pipe = self.only_pipe(id, exit);
             self.limit(pipe, Port::Wanted, rate);
         }
         let room =
-            self.draft.compute(DeviceOp::OvenRoom, len, &[&handle, &arrest, &capacity, &clean]);
-        let inflows = self.admit(id, Some(room));
-        let inflows = self.held_inflows(id, &inflows);
-        let list = self.draft.rows(len, &inflows);
-        let next = self.draft.compute_over(
-            DeviceOp::AdvanceOven,
-            len,
-            &[&handle, &arrest, &capacity, &clean, &cook, &fill],
-            list,
-        );
-        Wired { for_total: handles.clone(), handles, next }
+            self.graph.compute(DeviceOp::OvenRoom, len, &[&handle, &arrest, &capacity, &clean]);
+        self.admit(id, room);
+        let inflows = self.held_inflows(id);
+        let list = self.graph.rows(len, &inflows);
+        let arguments = [&handle, &arrest, &capacity, &clean, &cook, &fill];
+        let next_total = self.graph.compute_over(DeviceOp::AdvanceOven, len, &arguments, list);
+        Devices { leakless_handles: handles.clone(), handles, next_total }
     }
 
-    fn queue(&mut self, id: VariableId, total: &Cells) -> Wired {
+    fn queue(&mut self, id: SymbolId, total: &Cells) -> Devices {
         self.caveat("a queue", UNCONFIRMED);
-        let (flat, len, handle) = (self.flat, self.len(id), self.port(id, Port::HANDLE));
-        let (zero, unlimited) = (self.draft.number(0.0), self.draft.number(f64::INFINITY));
-        let handles =
-            self.create(id, total, |_| DeviceOp::NewQueue, &[&self.times.dt.clone()], &[]);
-        let inflows = self.admit(id, None);
-        let inflows = self.held_inflows(id, &inflows);
-        let mut arriving = |rate: &Cells| {
-            self.draft.add(Kind::Soft(Concession::Omission), len, [rate.clone(), zero.clone()])
-        };
-        let arriving: Vec<Cells> = inflows.iter().map(&mut arriving).collect();
-        let arriving = self.draft.rows(len, &arriving);
-        let (mut taken, mut blocked) = (zero.clone(), zero.clone());
-        let outflows = self.pipes(id, flat.wiring.outflows(id));
-        for pipe @ Pipe { flow, .. } in
-            outflows.into_iter().filter(|pipe| flat.wiring.source(pipe.flow) == Some(id))
-        {
-            let wanted = if flat.definition(flow).is_overflow {
-                self.draft.compute(Vector::Select, len, &[&blocked, &unlimited, &zero])
+        let len = self.len(id);
+        let handle = self.port(id, Port::HANDLE);
+        let zero = self.number(0.0);
+        let unlimited = self.number(f64::INFINITY);
+        let handles = self.create(id, total, |_| DeviceOp::NewQueue, &[&Time::Dt.cells()], &[]);
+        let inflows = self.held_inflows(id);
+        let if_known =
+            |rate: &Cells| self.graph.add(LoopBreak::Omit, len, [rate.clone(), zero.clone()]);
+        let arriving: Vec<Cells> = inflows.iter().map(if_known).collect();
+        let arriving = self.graph.rows(len, &arriving);
+        let mut taken = zero.clone();
+        let mut is_blocked = zero.clone();
+        for pipe in self.outflows(id).into_iter().filter(|pipe| pipe.may_limit) {
+            let facts = self.facts(pipe.flow);
+            let wanted = if facts.is_overflow {
+                self.graph.compute(Vector::Select, len, &[&is_blocked, &unlimited, &zero])
             } else {
                 unlimited.clone()
             };
             self.limit(pipe, Port::Wanted, wanted);
-            let sink = flat.wiring.sink(flow).map(|sink| (sink, flat.definition(sink).store));
-            let take = DeviceOp::Take(match sink {
-                Some((_, Store::Conveyor(options) | Store::Oven(options))) => Batching {
+            let take = DeviceOp::Take(match facts.sink {
+                Some(Store::Conveyor(options) | Store::Oven(options)) => Batching {
                     whole: options.batch_integrity,
                     one_at_a_time: options.one_at_a_time,
                 },
@@ -318,17 +345,18 @@ impl Lowerer<'_> {
             });
             let room = self.flow(pipe, Port::Admitted);
             let [rate, most] = [&room, &unlimited].map(|room| {
-                self.draft.compute_over(take, len, &[&handle, &taken, room], arriving.clone())
+                self.graph.compute_over(take, len, &[&handle, &taken, room], arriving.clone())
             });
             self.limit(pipe, Port::Drawn, rate.clone());
             // Waiting for an oven to finish is no reason to overflow.
-            if matches!(sink, Some((_, Store::Conveyor(_)))) {
-                blocked = self.draft.compute(Vector::Less, len, &[&rate, &most]);
+            if matches!(facts.sink, Some(Store::Conveyor(_))) {
+                is_blocked = self.graph.compute(Vector::Less, len, &[&rate, &most]);
             }
-            taken = self.draft.compute(Vector::Add, len, &[&taken, &rate]);
+            taken = self.graph.compute(Vector::Add, len, &[&taken, &rate]);
         }
-        let list = self.draft.rows(len, &inflows);
-        let next = self.draft.compute_over(DeviceOp::AdvanceQueue, len, &[&handle, &taken], list);
-        Wired { for_total: handles.clone(), handles, next }
+        let list = self.graph.rows(len, &inflows);
+        let next_total =
+            self.graph.compute_over(DeviceOp::AdvanceQueue, len, &[&handle, &taken], list);
+        Devices { leakless_handles: handles.clone(), handles, next_total }
     }
 }

@@ -1,21 +1,22 @@
 //! Lowers the builtins that are declared as formulas.
 
-use super::Lowerer;
-use super::expression::Array;
-use crate::cells::{Axes, Cells, NodeId, Tensor, size, union};
-use crate::draft::{Kind, State};
-use crate::op::Vector;
+use super::lowerer::Lowerer;
+use crate::cells::NodeId;
+use crate::dataflow::{Kind, State};
+use crate::fragment::Time;
+use crate::tensor::{Array, Axes, Tensor, size, union};
 use stockflow_model::builtins::{self, Builtin, Formula};
+use stockflow_runtime::op::Vector;
 use stockflow_syntax::Key;
 use stockflow_syntax::equation::{Expr, ExprKind};
 
-struct Names<'a> {
+struct Bindings<'a> {
     formula: &'a Formula,
     /// The axes that any argument has.
     axes: Axes,
     values: Vec<(&'a str, Tensor)>,
     /// The aliases of definitions that were used before they were reached.
-    early: Vec<(&'a str, NodeId)>,
+    forward: Vec<(&'a str, NodeId)>,
 }
 
 impl Lowerer<'_> {
@@ -23,50 +24,57 @@ impl Lowerer<'_> {
         &mut self,
         builtin: &'static Builtin,
         formula: &Formula,
-        arguments: Vec<Tensor>,
+        arguments: &[&Tensor],
     ) -> Tensor {
         let axes = union(arguments.iter().flat_map(|argument| &argument.axes));
-        let values =
-            builtin.parameters.iter().map(|parameter| parameter.name).zip(arguments).collect();
-        let mut names = Names { formula, axes, values, early: Vec::new() };
-        let (mut result, first) = (self.number(f64::NAN), self.draft.nodes.len());
+        let parameters = builtin.parameters.iter().map(|parameter| parameter.name);
+        let values = parameters.zip(arguments.iter().map(|&argument| argument.clone())).collect();
+        let mut bindings = Bindings { formula, axes, values, forward: Vec::new() };
+        let first_node = self.graph.nodes.len();
         for (name, expr) in &formula.0 {
-            result = self.formula_expr(expr, &mut names);
-            if let Some(&(_, alias)) = names.early.iter().find(|(early, _)| *early == name.as_str())
+            let value = self.formula_expr(expr, &mut bindings);
+            if let Some(&(_, alias)) =
+                bindings.forward.iter().find(|(used, _)| *used == name.as_str())
             {
-                let cells = self.spread(&result, &names.axes);
-                self.draft.bind(alias, cells);
+                let cells = self.broadcast(&value, &bindings.axes);
+                self.graph.bind(alias, cells);
             }
-            names.values.push((name.as_str(), result.clone()));
+            bindings.values.push((name.as_str(), value));
         }
-        self.draft.number_stages(first);
-        result
+        let mut states = 0;
+        for node in &mut self.graph.nodes[first_node..] {
+            if let Kind::State { place_in_call, .. } = &mut node.kind {
+                *place_in_call = states;
+                states += 1;
+            }
+        }
+        bindings.values.pop().map_or_else(|| self.scalar(f64::NAN), |(_, result)| result)
     }
 
-    fn formula_expr<'a>(&mut self, expr: &'a Expr, names: &mut Names<'a>) -> Tensor {
+    fn formula_expr<'a>(&mut self, expr: &'a Expr, bindings: &mut Bindings<'a>) -> Tensor {
         match &expr.kind {
-            ExprKind::Number(value) => self.number(value.0),
-            ExprKind::Name(path) => self.formula_name(path.name(), names),
+            ExprKind::Number(value) => self.scalar(value.0),
+            ExprKind::Name(path) => self.formula_name(path.name(), bindings),
             ExprKind::Unary(op, operand) => {
-                let operand = self.formula_expr(operand, names);
+                let operand = self.formula_expr(operand, bindings);
                 self.unary(*op, &operand)
             }
             ExprKind::Chain(first, rest) => {
-                rest.iter().fold(self.formula_expr(first, names), |left, (op, right)| {
-                    let right = self.formula_expr(right, names);
+                rest.iter().fold(self.formula_expr(first, bindings), |left, (op, right)| {
+                    let right = self.formula_expr(right, bindings);
                     self.binary(*op, &left, &right)
                 })
             }
             ExprKind::If(parts) => {
                 let [condition, yes, no] =
-                    parts.each_ref().map(|part| self.formula_expr(part, names));
+                    parts.each_ref().map(|part| self.formula_expr(part, bindings));
                 self.apply(Vector::Select, &[&condition, &yes, &no])
             }
             ExprKind::Call(call) => {
                 let arguments = call
                     .arguments
                     .iter()
-                    .map(|argument| self.formula_expr(argument, names))
+                    .map(|argument| self.formula_expr(argument, bindings))
                     .collect();
                 self.intrinsic(call.function.name(), arguments)
             }
@@ -74,26 +82,27 @@ impl Lowerer<'_> {
         }
     }
 
-    fn formula_name<'a>(&mut self, name: &'a Key, names: &mut Names<'a>) -> Tensor {
-        if let Some((_, value)) = names.values.iter().rfind(|(own, _)| *own == name.as_str()) {
+    fn formula_name<'a>(&mut self, name: &'a Key, bindings: &mut Bindings<'a>) -> Tensor {
+        if let Some((_, value)) = bindings.values.iter().rfind(|(known, _)| *known == name.as_str())
+        {
             return value.clone();
-        } else if names.formula.0.iter().all(|(defined, _)| defined != name) {
+        } else if bindings.formula.0.iter().all(|(defined, _)| defined != name) {
             return self.intrinsic(name, Vec::new());
         }
-        let alias = self.draft.add_node(Kind::Alias, size(&names.axes), []);
-        let value = Tensor { cells: Cells::of(alias, size(&names.axes)), axes: names.axes.clone() };
-        names.early.push((name.as_str(), alias));
-        names.values.push((name.as_str(), value.clone()));
+        let cells = self.graph.forward(size(&bindings.axes));
+        bindings.forward.push((name.as_str(), cells.first_node()));
+        let value = Tensor { cells, axes: bindings.axes.clone() };
+        bindings.values.push((name.as_str(), value.clone()));
         value
     }
 
     /// A call of a builtin, or of one of the few functions that only formulas have.
     pub(super) fn intrinsic(&mut self, name: &Key, arguments: Vec<Tensor>) -> Tensor {
         match (name.as_str(), &arguments[..]) {
-            ("integ", [rate, initial]) => self.node(Kind::State(State::Stock), &[initial, rate]),
+            ("integ", [rate, initial]) => self.node(State::Stock, &[initial, rate]),
             ("hold", [value]) => self.apply(Vector::Hold, &[value]),
-            ("steptime", []) => Tensor::scalar(self.times.step_time.clone()),
-            ("stepnumber", []) => Tensor::scalar(self.times.step_number.clone()),
+            ("steptime", []) => Time::StepStart.into(),
+            ("stepnumber", []) => Time::StepNumber.into(),
             _ => {
                 let builtin = builtins::find(name).expect("formulas call only builtins");
                 self.builtin(builtin, None, arguments.into_iter().map(Array::from).collect())

@@ -1,13 +1,15 @@
 //! Reads of variables, and of their elements.
 
-use super::expression::Array;
-use super::{Lowerer, Port};
-use crate::cells::{Cell, Cells, Tensor, size, union};
-use crate::draft::{Concession, Kind};
-use crate::op::{Op, TableId};
+use super::lowerer::Lowerer;
+use crate::cells::Cells;
+use crate::dataflow::{Kind, LoopBreak};
+use crate::excerpt::{SymbolId, is_device};
+use crate::fragment::Port;
+use crate::tensor::{Array, Tensor, position_along, size, union};
 use stockflow_items::Store;
+use stockflow_model::Code;
 use stockflow_model::hir::{Axis, Index, NOWHERE, Read};
-use stockflow_model::{Code, VariableId};
+use stockflow_runtime::op::{Op, TableId};
 
 /// Far above any axis of an equation.
 const FIRST_PICKED_AXIS: u32 = 1 << 30;
@@ -21,50 +23,44 @@ type Picks = Vec<(Axis, Tensor)>;
 impl Lowerer<'_> {
     pub(super) fn read(&mut self, read: &Read) -> Tensor {
         match self.target(read) {
-            Some(id) => self.read_variable(id, read),
-            None => self.number(f64::NAN),
+            Some(id) => self.read_variable(id, &read.indices),
+            None => self.scalar(f64::NAN),
         }
     }
 
-    fn target(&mut self, read: &Read) -> Option<VariableId> {
-        let id = self.flat.assembly.resolve(self.instance, &read.path);
-        let id = id.filter(|&id| self.flat.checked(id).dimensions.len() == read.indices.len());
+    fn target(&mut self, read: &Read) -> Option<SymbolId> {
+        let id = self.excerpt.resolve(self.scope.instance, &read.path);
+        let id = id.filter(|&id| self.symbol(id).dimensions.len() == read.indices.len());
         if id.is_none() {
-            let reader = self.flat.assembly.label(self.draft.owner);
-            self.refuse(
-                Code::UndefinedVariable,
-                format!("`{reader}` reads `{}`, which is not there for this module", read.path),
-            );
+            let reader = self.subject();
+            let message =
+                format!("{reader} reads `{}`, which is not there for this module", read.path);
+            self.refuse(Code::UndefinedVariable, message);
         }
         id
     }
 
-    pub(super) fn read_variable(&mut self, id: VariableId, read: &Read) -> Tensor {
-        let picks = self.picks(id, read);
-        let mut tensor = self.select(self.port(id, Port::Value), id, read);
-        let from_queue = self
-            .flat
-            .wiring
-            .source(id)
-            .is_some_and(|stock| self.flat.definition(stock).store == Store::Queue);
-        if self.is_limited(id) && !from_queue {
-            let uncut = self.select(self.port(id, Port::Wanted), id, read);
-            tensor = self.node(Kind::Soft(Concession::UncutFlow), &[&tensor, &uncut]);
+    pub(super) fn read_variable(&mut self, id: SymbolId, indices: &[Index]) -> Tensor {
+        let picks = self.picks(id, indices);
+        let mut tensor = self.select(self.port(id, Port::Value), id, indices);
+        let facts = self.facts(id);
+        if facts.is_limited && facts.source != Some(Store::Queue) {
+            let uncut = self.select(self.port(id, Port::Wanted), id, indices);
+            tensor = self.node(LoopBreak::UncutFlow, &[&tensor, &uncut]);
         }
         self.pick(tensor, picks)
     }
 
     /// One of the ports of the conveyor or oven that an argument names.
-    pub(super) fn read_store(&mut self, read: &Read, port: Port) -> Tensor {
-        let Some(id) = self.origin(read) else { return self.number(0.0) };
-        if self.flat.definition(id).store == Store::Reservoir {
-            self.refuse(
-                Code::InvalidArgument,
-                format!("`{}` is not a conveyor or an oven", self.flat.assembly.label(id)),
-            );
-            return self.number(0.0);
+    pub(super) fn read_device(&mut self, read: &Read, port: Port) -> Tensor {
+        let Some(id) = self.origin(read) else { return self.scalar(0.0) };
+        if !is_device(self.facts(id).store) {
+            let message = format!("`{}` is not a conveyor or an oven", self.symbol(id).label());
+            self.refuse(Code::InvalidArgument, message);
+            return self.scalar(0.0);
         }
-        let (picks, tensor) = (self.picks(id, read), self.select(self.port(id, port), id, read));
+        let picks = self.picks(id, &read.indices);
+        let tensor = self.select(self.port(id, port), id, &read.indices);
         self.pick(tensor, picks)
     }
 
@@ -75,119 +71,116 @@ impl Lowerer<'_> {
         op: impl Fn(TableId) -> Op,
         arguments: &[&Tensor],
     ) -> Tensor {
-        let Some(id) = self.origin(read) else { return self.number(0.0) };
-        let (picks, count) = (self.picks(id, read), self.flat.checked(id).len);
-        let elements = self.select(Cells::of(ELEMENT_NUMBERS, self.len(id)), id, read);
-        let table = |lowerer: &mut Self, cell: Cell| {
-            let table =
-                lowerer.flat.table(id, cell.at % count).filter(|_| cell.node == ELEMENT_NUMBERS)?;
-            Some(lowerer.table_id(table))
+        let Some(id) = self.origin(read) else { return self.scalar(0.0) };
+        let symbol = self.symbol(id);
+        let picks = self.picks(id, &read.indices);
+        let elements = self.select(Cells::of(ELEMENT_NUMBERS, self.len(id)), id, &read.indices);
+        let op_of_element = |index| {
+            let cell = elements.cells.get(index);
+            let table = symbol.tables.get(cell.index % symbol.facts.len);
+            Some(op(self.table_id(table.filter(|_| cell.node == ELEMENT_NUMBERS)?)))
         };
-        let tables: Vec<Option<TableId>> =
-            (0..size(&elements.axes)).map(|at| table(self, elements.cells.get(at))).collect();
-        let tensor = match tables[0] {
-            Some(first) if tables.iter().all(|&other| other == Some(first)) => {
-                self.apply(op(first), arguments)
-            }
-            _ => {
-                let axes = union(
-                    arguments.iter().flat_map(|argument| &argument.axes).chain(&elements.axes),
-                );
-                let numbered = Tensor {
-                    cells: Cells::of(ELEMENT_NUMBERS, tables.len() as u32),
-                    axes: elements.axes,
-                };
-                let which = self.spread(&numbered, &axes);
-                let arguments: Vec<Cells> =
-                    arguments.iter().map(|argument| self.spread(argument, &axes)).collect();
-                let count = if self.draft.is_too_large() { 1 } else { size(&axes) };
-                let one = |at: u32| match tables[which.get(at).at as usize] {
-                    Some(table) => self
-                        .draft
-                        .add(
-                            Kind::Compute(op(table)),
-                            1,
-                            arguments.iter().map(|cells| cells.one(at)),
-                        )
-                        .get(0),
-                    None => self.draft.number(0.0).get(0),
-                };
-                Tensor { cells: (0..count).map(one).collect(), axes }
-            }
+        let ops: Vec<Option<Op>> = (0..size(&elements.axes)).map(op_of_element).collect();
+        let tensor = match ops[0] {
+            Some(first) if ops.iter().all(|&op| op == Some(first)) => self.apply(first, arguments),
+            _ => self.apply_each(&ops, &elements.axes, arguments),
         };
         self.pick(tensor, picks)
     }
 
+    /// Applies an operation that differs along some axes. Where there is none, the value is 0.
+    fn apply_each(
+        &mut self,
+        ops: &[Option<Op>],
+        op_axes: &[Axis],
+        arguments: &[&Tensor],
+    ) -> Tensor {
+        let axes = union(arguments.iter().flat_map(|argument| &argument.axes).chain(op_axes));
+        let numbered =
+            Tensor { cells: Cells::of(ELEMENT_NUMBERS, ops.len() as u32), axes: op_axes.into() };
+        let op_numbers = self.broadcast(&numbered, &axes);
+        let arguments: Vec<Cells> =
+            arguments.iter().map(|argument| self.broadcast(argument, &axes)).collect();
+        let count = if self.graph.is_too_large() { 1 } else { size(&axes) };
+        let cell = |index: u32| {
+            let arguments = arguments.iter().map(|cells| cells.one(index));
+            match ops[op_numbers.get(index).index as usize] {
+                Some(op) => self.graph.add(Kind::Compute(op), 1, arguments).get(0),
+                None => self.number(0.0).get(0),
+            }
+        };
+        Tensor { cells: (0..count).map(cell).collect(), axes }
+    }
+
     /// An input has no table or material of its own, so those are its source's.
-    fn origin(&mut self, read: &Read) -> Option<VariableId> {
+    fn origin(&mut self, read: &Read) -> Option<SymbolId> {
         let id = self.target(read)?;
-        let origin = self.flat.assembly.origin(id);
-        let same_shape = self.flat.checked(origin).len == self.flat.checked(id).len;
-        if !same_shape {
-            self.refuse(
-                Code::DimensionMismatch,
-                format!("`{}` lacks the dimensions of its source", self.flat.assembly.label(id)),
-            );
+        let origin = self.symbol(id).origin.unwrap_or(id);
+        if self.facts(origin).len != self.facts(id).len {
+            let message =
+                format!("`{}` lacks the dimensions of its source", self.symbol(id).label());
+            self.refuse(Code::DimensionMismatch, message);
+            return None;
         }
-        same_shape.then_some(origin)
+        Some(origin)
     }
 
-    fn picks(&mut self, id: VariableId, read: &Read) -> Picks {
-        let computed = read.indices.iter().enumerate().filter_map(|(nth, index)| match index {
-            Index::Computed(expr) => Some((self.picked_axis(id, nth), self.expr(expr))),
-            _ => None,
-        });
-        computed.collect()
-    }
-
-    fn picked_axis(&self, id: VariableId, nth: usize) -> Axis {
-        Axis {
-            id: FIRST_PICKED_AXIS + nth as u32,
-            len: self.flat.environment[self.flat.checked(id).dimensions[nth]].len,
+    fn picks(&mut self, id: SymbolId, indices: &[Index]) -> Picks {
+        let mut picks = Picks::new();
+        for (place, index) in indices.iter().enumerate() {
+            if let Index::Computed(expr) = index {
+                picks.push((self.picked_axis(id, place), self.expr(expr)));
+            }
         }
+        picks
     }
 
-    fn pick(&mut self, whole: Tensor, picks: Picks) -> Tensor {
-        picks.into_iter().fold(whole, |tensor, (axis, index)| {
-            self.reduce(Op::Pick, &[&index], &[Array { tensor, free: smallvec::smallvec![axis] }])
-        })
+    fn picked_axis(&self, id: SymbolId, place: usize) -> Axis {
+        let len = self.dimensions[self.symbol(id).dimensions[place]].len;
+        Axis { id: FIRST_PICKED_AXIS + place as u32, len }
+    }
+
+    fn pick(&mut self, mut tensor: Tensor, picks: Picks) -> Tensor {
+        for (axis, subscript) in picks {
+            let list = Array { tensor, list_axes: smallvec::smallvec![axis] };
+            tensor = self.reduce(Op::Pick, &[&subscript], &[list]);
+        }
+        tensor
     }
 
     /// Applies the subscripts that are known before the run to all the cells of a variable.
-    pub(super) fn select(&mut self, cells: Cells, id: VariableId, read: &Read) -> Tensor {
-        if read.indices.is_empty() {
-            return Tensor { axes: self.scope.outer.clone(), cells };
+    pub(super) fn select(&mut self, cells: Cells, id: SymbolId, subscripts: &[Index]) -> Tensor {
+        if subscripts.is_empty() {
+            return Tensor { axes: self.scope.call_axes.clone(), cells };
         }
-        let own = read.indices.iter().enumerate().map(|(nth, index)| match index {
+        let whole = |&axis: &Axis| Index::Along(axis, None);
+        let mut indices: Vec<Index> = self.scope.call_axes.iter().map(whole).collect();
+        indices.extend(subscripts.iter().enumerate().map(|(place, index)| match index {
             Index::Along(axis, map) => Index::Along(self.shifted(*axis), map.clone()),
-            Index::Computed(_) => Index::Along(self.picked_axis(id, nth), None),
+            Index::Computed(_) => whole(&self.picked_axis(id, place)),
             Index::Fixed(position) => Index::Fixed(*position),
-        });
-        let indices: Vec<Index> =
-            self.scope.outer.iter().map(|&axis| Index::Along(axis, None)).chain(own).collect();
-        let axes =
-            union(indices.iter().filter_map(|index| {
-                if let Index::Along(axis, _) = index { Some(axis) } else { None }
-            }));
-        if indices.iter().eq(&axes.iter().map(|&axis| Index::Along(axis, None)).collect::<Vec<_>>())
-        {
+        }));
+        let axes = union(indices.iter().filter_map(|index| match index {
+            Index::Along(axis, _) => Some(axis),
+            _ => None,
+        }));
+        if indices == axes.iter().map(whole).collect::<Vec<_>>() {
             return Tensor { axes, cells };
-        } else if !self.draft.reserve(size(&axes) as usize) {
-            return self.number(0.0);
+        } else if !self.graph.reserve(size(&axes) as usize) {
+            return self.scalar(0.0);
         }
-        let (stored, zero) = (self.axes(id), self.draft.number(0.0).get(0));
-        let cell = |at: u32| {
+        let stored_axes = self.axes(id);
+        let zero = self.number(0.0).get(0);
+        let cell = |cell_index: u32| {
             let mut offset = 0;
-            for (index, dimension) in indices.iter().zip(&stored) {
+            for (index, stored) in indices.iter().zip(&stored_axes) {
                 let along = match index {
-                    Index::Along(axis, _) => {
-                        at / size(&axes[axes.partition_point(|other| other <= axis)..]) % axis.len
-                    }
+                    Index::Along(axis, _) => position_along(*axis, &axes, cell_index),
                     _ => 0,
                 };
                 match index.position(along) {
-                    Some(position) if position != NOWHERE && position < dimension.len => {
-                        offset = offset * dimension.len + position
+                    Some(position) if position != NOWHERE && position < stored.len => {
+                        offset = offset * stored.len + position
                     }
                     _ => return zero,
                 }
@@ -195,5 +188,26 @@ impl Lowerer<'_> {
             cells.get(offset)
         };
         Tensor { cells: (0..size(&axes)).map(cell).collect(), axes }
+    }
+
+    /// The subscripts by which each element of `reader` reads `target`: by dimension where they
+    /// share it, else in order. Dimensions of `target` that are left over get a fixed index.
+    pub(super) fn aligned(&self, target: SymbolId, reader: SymbolId) -> Vec<Index> {
+        let of_target = &self.symbol(target).dimensions;
+        let of_reader = &self.symbol(reader).dimensions;
+        let mut unmatched: Vec<usize> = (0..of_reader.len()).collect();
+        let mut places = Vec::new();
+        for &dimension in of_target {
+            let found = unmatched.iter().position(|&place| of_reader[place] == dimension);
+            places.push(found.map(|found| unmatched.remove(found)));
+        }
+        let mut unmatched = unmatched.into_iter();
+        let index = |(place, &dimension): (Option<usize>, _)| {
+            let Some(place) = place.or_else(|| unmatched.next()) else { return Index::Fixed(0) };
+            let along = &self.dimensions[of_reader[place]];
+            let axis = Axis { id: place as u32, len: along.len };
+            Index::Along(axis, along.map_to(&self.dimensions[dimension]))
+        };
+        places.into_iter().zip(of_target).map(index).collect()
     }
 }

@@ -3,7 +3,8 @@
 use super::Lowering::{Formula, OverRun, Primitive, UpTo};
 use super::Primitive as P;
 use super::Stages::{Fixed, ThirdArgument};
-use super::{Entry, Past, entry};
+use super::{Entry, entry};
+use stockflow_runtime::functions::HistoryFunction as F;
 
 #[rustfmt::skip]
 pub(super) const ENTRIES: &[Entry] = &[
@@ -43,27 +44,23 @@ pub(super) const ENTRIES: &[Entry] = &[
     entry("FORCST(input, time, horizon, ^initial = 0)", "x, T, T, _ -> x",
         Formula("input*(1 + horizon*TREND(input, time, initial))"),
         "`input` carried `horizon` ahead along its trend.").stages(Fixed(1)),
-    entry("DERIVN(x, order)", "x, /T -> x", OverRun(derivative),
+    entry("DERIVN(x, order)", "x, /T -> x", OverRun(F::Derivative),
         "The backward difference of `x` per unit of time, taken `order` times. 0 in the first `order` steps."),
-    entry("HISTORY(~x, when, run = 0)", "x, T, _ -> x", OverRun(history),
+    entry("HISTORY(~x, when, run = 0)", "x, T, _ -> x", OverRun(F::ValueAt),
         "`x` in the step nearest to `when`, or 0 if the run has not been there. NaN for any other run."),
     entry("ENDVAL(~x, ^initial = x)", "x, x -> x", Formula("INIT(initial)"),
         "The last value of `x` in the run before. Every run here is a first run, so `initial`."),
     entry("RUNCUM(x, from = STARTTIME, to = TIME)", "x, T, T -> x*T",
-        UpTo(1, &Formula("total := PREVIOUS(total, 0) + DT*HOLD(x); total"),
-            &OverRun(|past, a| window(past, a, |values| past.dt * values.iter().sum::<f64>()))),
+        UpTo(1, &Formula("total := PREVIOUS(total, 0) + DT*HOLD(x); total"), &OverRun(F::Integral)),
         "DT times the sum of `x` over the steps from `from` to `to`, both included."),
     entry("RUNMEAN(x, from = STARTTIME, to = TIME)", "x, T, T -> x",
-        UpTo(1, &Formula("total := PREVIOUS(total, 0) + HOLD(x); total/(STEPNUMBER + 1)"),
-            &OverRun(|past, a| window(past, a, |values| values.iter().sum::<f64>() / values.len() as f64))),
+        UpTo(1, &Formula("total := PREVIOUS(total, 0) + HOLD(x); total/(STEPNUMBER + 1)"), &OverRun(F::Mean)),
         "The mean of `x` over the steps from `from` to `to`."),
     entry("RUNMAX(x, from = STARTTIME, to = TIME)", "x, T, T -> x",
-        UpTo(1, &Formula("most := MAX(HOLD(x), PREVIOUS(most, -INF)); most"),
-            &OverRun(|past, a| window(past, a, |values| values.iter().copied().fold(f64::NAN, f64::max)))),
+        UpTo(1, &Formula("most := MAX(HOLD(x), PREVIOUS(most, -INF)); most"), &OverRun(F::Largest)),
         "The largest `x` over the steps from `from` to `to`."),
     entry("RUNMIN(x, from = STARTTIME, to = TIME)", "x, T, T -> x",
-        UpTo(1, &Formula("least := MIN(HOLD(x), PREVIOUS(least, INF)); least"),
-            &OverRun(|past, a| window(past, a, |values| values.iter().copied().fold(f64::NAN, f64::min)))),
+        UpTo(1, &Formula("least := MIN(HOLD(x), PREVIOUS(least, INF)); least"), &OverRun(F::Smallest)),
         "The smallest `x` over the steps from `from` to `to`."),
     entry("RUNCUMTARGET(x, target)", "_, _ -> T",
         Formula("rate := ABS(HOLD(x)); before := PREVIOUS(before + rate*DT, 0); found := PREVIOUS(when, NAN);
@@ -71,38 +68,3 @@ pub(super) const ENTRIES: &[Entry] = &[
                          THEN STEPTIME + (target - before)//rate ELSE found); when"),
         "The time at which the running total of `ABS(x)` reached `target`. NaN until then."),
 ];
-
-fn derivative(past: &Past<'_>, arguments: &[f64]) -> f64 {
-    let order = arguments[0].round() as usize;
-    if order >= past.values.len() {
-        return 0.0;
-    }
-    let mut values =
-        smallvec::SmallVec::<[f64; 8]>::from(&past.values[past.values.len() - order - 1..]);
-    for remaining in (1..=order).rev() {
-        for at in 0..remaining {
-            values[at] = (values[at + 1] - values[at]) / past.dt;
-        }
-    }
-    values[0]
-}
-
-fn history(past: &Past<'_>, arguments: &[f64]) -> f64 {
-    let step = (arguments[0] - past.start) / past.dt;
-    if arguments[1] != 0.0 || step.is_nan() {
-        f64::NAN
-    } else if step < -1e-6 || step > past.values.len() as f64 - 1.0 + 1e-6 {
-        0.0
-    } else {
-        past.values[step.round() as usize]
-    }
-}
-
-fn window(past: &Past<'_>, bounds: &[f64], summarise: impl Fn(&[f64]) -> f64) -> f64 {
-    let first = ((bounds[0] - past.start) / past.dt - 1e-6).ceil() as usize;
-    let end = (((bounds[1] - past.start) / past.dt + 1e-6).floor() + 1.0) as usize;
-    match past.values.get(first..end.min(past.values.len())) {
-        Some(values) if !values.is_empty() => summarise(values),
-        _ => f64::NAN,
-    }
-}

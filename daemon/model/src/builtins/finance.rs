@@ -1,7 +1,8 @@
 //! Money over time. What is paid out is negative, and payments fall at the end of a period.
 
 use super::Lowering::{Formula, OverRun};
-use super::{Entry, Past, entry, solve};
+use super::{Entry, entry};
+use stockflow_runtime::functions::HistoryFunction;
 
 #[rustfmt::skip]
 pub(super) const ENTRIES: &[Entry] = &[
@@ -19,27 +20,7 @@ pub(super) const ENTRIES: &[Entry] = &[
         Formula("INTEG(stream/(1 + rate)^(TIME - STARTTIME + DT), initial)"),
         "`stream` accumulated from `initial`, and discounted to the start at `rate` per unit of time.")
         .unconfirmed("it matches saved runs only with a DT of 1"),
-    entry("IRR(stream, missing = NAN)", "_, _ -> 1/T", OverRun(rate_of_return),
+    entry("IRR(stream, missing = NAN)", "_, _ -> 1/T", OverRun(HistoryFunction::RateOfReturn),
         "The rate nearest 0 at which the stream so far is worth nothing, or `missing` if there is none.")
         .unconfirmed("it matches saved runs only with a DT of 1, and Stella solves it only to about 1e-6"),
 ];
-
-fn rate_of_return(past: &Past<'_>, arguments: &[f64]) -> f64 {
-    // The search is over the logarithm of 1 + rate, which has no lower limit.
-    let worth = |log: f64| {
-        let discount = libm::exp(-log * past.dt);
-        past.values.iter().rfold(0.0, |later, value| value + later * discount)
-    };
-    let gains = |log: f64| worth(log) > 0.0;
-    let mixed = past.values.iter().any(|&v| v > 0.0) && past.values.iter().any(|&v| v < 0.0);
-    let at_zero = gains(0.0);
-    let mut near = 0.0;
-    let mut far = 0.01;
-    while mixed && far < 20.0 {
-        if let Some(sign) = [1.0, -1.0].into_iter().find(|sign| gains(sign * far) != at_zero) {
-            return libm::expm1(sign * solve(near, far, |log| worth(sign * log)));
-        }
-        (near, far) = (far, far * 1.5);
-    }
-    arguments[0]
-}

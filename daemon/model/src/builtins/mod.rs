@@ -1,4 +1,6 @@
-//! The builtin functions. Each has one entry, which the checker, the engine and the manual all read.
+//! The builtin functions. Each has one entry, which the checker, the compiler and the manual all read.
+//!
+//! An entry holds no arithmetic: it gives a formula, or names a function of the runtime.
 
 mod arrays;
 mod delays;
@@ -6,18 +8,22 @@ mod discrete;
 mod finance;
 mod lookups;
 mod math;
-pub mod random;
+mod random;
 mod signature;
 mod time;
 
-use crate::Table;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
+use stockflow_runtime::functions::{
+    ArrayFunction, Distribution, HistoryFunction, MathFunction, TableFunction,
+};
 use stockflow_syntax::Key;
 
 pub use signature::{Builtin, Formula, Parameter, Role, Timing};
 
-/// How the engine computes a builtin.
+pub const NOT_STELLAS_DRAWS: &str = "its draws repeat from run to run, but are not Stella's draws";
+
+/// How a builtin is computed.
 #[derive(Clone, Copy)]
 pub enum Lowering {
     /// In the equation language, as `name := value; ...; result`.
@@ -25,21 +31,21 @@ pub enum Lowering {
     /// Formulas may also use `INTEG(rate, initial)`, a hidden stock; `HOLD(x)`, the value of `x` at
     /// the start of the step; and `STEPTIME` and `STEPNUMBER`, the step's own time and count.
     Formula(&'static str),
-    /// An operation that the engine has itself.
+    /// An operation that the compiler lowers by itself.
     Primitive(Primitive),
     /// A function of the arguments.
-    Function(fn(&[f64]) -> f64),
+    Function(MathFunction),
     /// A function of the plain arguments, and of the array arguments' elements laid end to end.
-    OverArrays(fn(&[f64], &[f64]) -> f64),
+    OverArrays(ArrayFunction),
     /// Two such functions. The first is spared the argument that names a dimension, so it is solved
     /// once for all elements. The second gets its result after all the plain arguments.
-    Shared(fn(&[f64], &[f64]) -> f64, fn(&[f64], &[f64]) -> f64),
+    Shared(ArrayFunction, ArrayFunction),
     /// A function of the table that the first argument names, and of the other arguments.
-    OverTable(fn(&Table, &[f64]) -> f64),
+    OverTable(TableFunction),
     /// A function of the first argument's values so far, and of the other arguments.
-    OverRun(fn(&Past<'_>, &[f64]) -> f64),
-    /// One draw, given DT and the arguments before `seed`.
-    Random(fn(&mut random::Stream, f64, &[f64]) -> f64),
+    OverRun(HistoryFunction),
+    /// One draw. The arguments before `seed` are the distribution's parameters.
+    Random(Distribution),
     /// The first when at most that many arguments are given, else the second.
     UpTo(usize, &'static Lowering, &'static Lowering),
     /// Nothing published defines it, so a call is an error.
@@ -52,6 +58,7 @@ pub enum Primitive {
     Dt,
     StartTime,
     StopTime,
+    ClockTime,
     Abs,
     Floor,
     Sqrt,
@@ -75,13 +82,6 @@ pub enum Primitive {
     Capacity,
     OvenState,
     ProcessTime,
-}
-
-/// A value at each step of the run so far, the current one last.
-pub struct Past<'a> {
-    pub values: &'a [f64],
-    pub start: f64,
-    pub dt: f64,
 }
 
 /// A builtin as it is declared. [`signature`] gives the notation.
@@ -181,30 +181,4 @@ pub fn all() -> &'static [Builtin] {
 
 pub fn find(name: &Key) -> Option<&'static Builtin> {
     BY_NAME.get(name).copied()
-}
-
-/// The standard normal distribution function.
-fn normal_cdf(z: f64) -> f64 {
-    0.5 * libm::erfc(-z / std::f64::consts::SQRT_2)
-}
-
-/// A root of `f` between two points at which its signs differ, by Ridders' method.
-fn solve(low: f64, high: f64, f: impl Fn(f64) -> f64) -> f64 {
-    let mut a = (low, f(low));
-    let mut b = (high, f(high));
-    let enough = 1e-15 * a.1.abs().min(b.1.abs());
-    for _ in 0..100 {
-        let middle = 0.5 * (a.0 + b.0);
-        let middle = (middle, f(middle));
-        let step = (middle.0 - a.0) * middle.1 / (middle.1 * middle.1 - a.1 * b.1).sqrt();
-        let next = if step.is_finite() { middle.0 + step * (a.1 - b.1).signum() } else { middle.0 };
-        let next = (next, f(next));
-        let differs = |other: (f64, f64)| (other.1 < 0.0) != (next.1 < 0.0);
-        let has_settled = next.1.abs() <= enough || next.0 == b.0;
-        (a, b) = ([middle, a].into_iter().find(|&other| differs(other)).unwrap_or(b), next);
-        if has_settled || next.1.is_nan() {
-            break;
-        }
-    }
-    b.0
 }

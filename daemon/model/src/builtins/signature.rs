@@ -112,9 +112,9 @@ impl Builtin {
     /// When a call with `given` arguments reads one of them, which may stand in for an omitted one.
     pub fn timing(&self, index: usize, given: usize) -> Timing {
         let Some(parameter) = self.parameter(index) else { return Timing::LATER };
-        let stands_in =
-            self.parameters.iter().skip(given).filter(|p| p.default == Some(parameter.name));
-        stands_in.fold(parameter.timing, |timing, omitted| timing.or(omitted.timing))
+        let omitted = self.parameters.iter().skip(given);
+        let defaulted = omitted.filter(|omitted| omitted.default == Some(parameter.name));
+        defaulted.fold(parameter.timing, |timing, omitted| timing.or(omitted.timing))
     }
 
     pub fn lowering(&self, given: usize) -> Lowering {

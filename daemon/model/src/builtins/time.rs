@@ -2,10 +2,9 @@
 //!
 //! An event happens in the first step at or after its time. A millionth of DT absorbs rounding.
 
-use super::Lowering::{Formula, Function, Primitive};
+use super::Lowering::{Formula, Primitive};
 use super::Primitive as P;
 use super::{Entry, entry};
-use std::time::UNIX_EPOCH;
 
 #[rustfmt::skip]
 pub(super) const ENTRIES: &[Entry] = &[
@@ -13,7 +12,7 @@ pub(super) const ENTRIES: &[Entry] = &[
     entry("DT", "-> T", Primitive(P::Dt), "The length of one step."),
     entry("STARTTIME", "-> T", Primitive(P::StartTime), "The time at which the run starts."),
     entry("STOPTIME", "-> T", Primitive(P::StopTime), "The time at which the run stops."),
-    entry("CLOCKTIME", "-> _", Function(|_| UNIX_EPOCH.elapsed().map_or(0.0, |t| t.as_secs() as f64)),
+    entry("CLOCKTIME", "-> _", Primitive(P::ClockTime),
         "Seconds since 1970 on the computer's clock, when the run starts.")
         .unconfirmed("it reads the computer's clock once, so runs do not repeat"),
     entry("RUNCOUNT", "-> 1", Formula("0"), "The number of earlier runs. Every run here is a first run, so 0."),

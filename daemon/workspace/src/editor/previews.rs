@@ -65,7 +65,7 @@ impl Preview {
             }
             Ok::<_, Error>((plan, selections, columns))
         })?;
-        let mut run = stockflow_compile::Run::new([plan.simulation()])?;
+        let mut run = stockflow_runtime::Run::new([plan.simulation()])?;
         let recorded = run.record(&selections);
         let last = run.grid().rows() - 1;
         let mut rows = Vec::new();

@@ -1,0 +1,137 @@
+//! Makes a program of an ordered graph, by turning the cells that it exports into slots.
+
+use crate::cells::Cells;
+use crate::dag::Dag;
+use crate::dataflow::{Kind, Phase};
+use crate::link::{Exports, Parameters};
+use crate::options::Options;
+use crate::order::{Ordered, Root, node_and_phase};
+use crate::schedule::{Schedule, schedule};
+use crate::stage::Stage;
+use std::sync::Arc;
+use stockflow_model::specs::Specs;
+use stockflow_runtime::names::Names;
+use stockflow_runtime::program::{DelayOrder, InflowGuess, Parameter, Parts, Variable, Watch};
+
+/// What must be there when a row is saved: the variables, and then the single values.
+pub(crate) fn roots(exports: &Exports) -> Vec<Root> {
+    let single = |cells: &Cells, phase| Root { cells: cells.clone(), len: 1, phase };
+    let mut roots = Vec::with_capacity(exports.variables.len() + exports.times.len());
+    for variable in &exports.variables {
+        roots.push(Root { cells: variable.cells.clone(), len: variable.len, phase: Phase::Run });
+    }
+    roots.extend(exports.probes.iter().map(|cells| single(cells, Phase::Run)));
+    roots.extend(exports.times.iter().map(|cells| single(cells, Phase::Start)));
+    roots.extend(exports.delay_orders.iter().map(|delay| single(&delay.order, Phase::Start)));
+    roots
+}
+
+pub(crate) fn emit(
+    ordered: &Ordered,
+    exports: Exports,
+    specs: &Specs,
+    options: &Options,
+    names: Arc<Names>,
+) -> Parts {
+    let dag = Dag::new(ordered);
+    let translate = |root: Root| dag.translate(&root.cells, root.len, root.phase);
+    let results: Vec<Cells> = roots(&exports).into_iter().map(translate).collect();
+    let (schedule, states, codes) = schedule(&dag, &results, specs.method);
+    let slot = |cells: &Cells, phase| schedule.slot(dag.translate(cells, 1, phase).get(0));
+    let ranks = ranks(ordered, names.variables.len());
+    let variables = exports.variables.iter().zip(&results).map(|(variable, cells)| Variable {
+        id: variable.id,
+        len: variable.len,
+        slots: schedule.slots(cells),
+        is_constant: dag.stage(cells) == Stage::Start,
+        rank: ranks[variable.id as usize],
+    });
+    let delay_orders = exports
+        .delay_orders
+        .iter()
+        .map(|delay| DelayOrder { slot: slot(&delay.order, Phase::Start), stages: delay.stages });
+    let (initial_watches, watches) = watches(ordered, &dag, &schedule);
+    Parts {
+        slot_count: schedule.slot_count as usize,
+        constants: schedule.constants(),
+        tables: exports.tables,
+        belts: exports.belts,
+        start: codes.start.into(),
+        step: codes.step.into(),
+        trial: codes.trial.into(),
+        report: codes.report.into(),
+        commit: codes.commit.into(),
+        states,
+        initial_guesses: guesses(&dag, &schedule, Phase::Start),
+        guesses: guesses(&dag, &schedule, Phase::Run),
+        initial_watches,
+        watches,
+        method: specs.method,
+        times: std::array::from_fn(|index| slot(&exports.times[index], Phase::Start)),
+        save_interval: specs.save_interval.map(|interval| interval.0),
+        steps_per_row: options.steps_per_row,
+        delay_orders: delay_orders.collect(),
+        variables: variables.collect(),
+        parameters: parameters(&exports.parameters, &dag, &schedule, Phase::Start),
+        steered_parameters: parameters(&exports.steered_parameters, &dag, &schedule, Phase::Run),
+        probes: exports.probes.iter().map(|cells| slot(cells, Phase::Run)).collect(),
+        names,
+        caveats: exports.caveats,
+    }
+}
+
+/// For each variable, the place of the last of its aliases in the order of computing a step.
+fn ranks(ordered: &Ordered, variable_count: usize) -> Vec<u32> {
+    let mut ranks = vec![0; variable_count];
+    for (&vertex, rank) in ordered.vertices.iter().zip(0..) {
+        let node = ordered.node(vertex);
+        if node_and_phase(vertex).1 == Phase::Run
+            && matches!(node.kind, Kind::Alias)
+            && let Some(owners_rank) = ranks.get_mut(node.owner as usize)
+        {
+            *owners_rank = rank;
+        }
+    }
+    ranks
+}
+
+fn parameters(
+    exported: &[Parameters],
+    dag: &Dag<'_>,
+    schedule: &Schedule<'_>,
+    phase: Phase,
+) -> Vec<Parameter> {
+    let mut parameters = Vec::with_capacity(exported.len());
+    for Parameters { variable, elements, cells } in exported {
+        let cells = dag.translate(cells, elements.len() as u32, phase);
+        for (&element, index) in elements.iter().zip(0..) {
+            let slot = schedule.slot(cells.get(index));
+            parameters.push(Parameter { variable: *variable, element, slot });
+        }
+    }
+    // A leak's fraction comes with its conveyor, and so out of turn.
+    parameters.sort();
+    parameters
+}
+
+fn guesses(dag: &Dag<'_>, schedule: &Schedule<'_>, phase: Phase) -> Vec<InflowGuess> {
+    let guesses = dag.guesses.iter().filter(|guess| guess.phase == phase).map(|inflow| {
+        let [guess, actual, needed] =
+            inflow.cells.each_ref().map(|cells| schedule.slot(cells.get(0)));
+        InflowGuess { stock: inflow.stock, guess, actual, needed }
+    });
+    guesses.collect()
+}
+
+/// The watches on constants, and the rest.
+fn watches(ordered: &Ordered, dag: &Dag<'_>, schedule: &Schedule<'_>) -> (Vec<Watch>, Vec<Watch>) {
+    let mut on_constants = Vec::new();
+    let mut rest = Vec::new();
+    for (watch, cells) in ordered.graph.watches.iter().zip(&dag.watched) {
+        let len = if matches!(cells, Cells::Same(_)) { 1 } else { watch.len };
+        let slots = (0..len).map(|index| schedule.slot(cells.get(index))).collect();
+        let list = if dag.stage(cells) == Stage::Start { &mut on_constants } else { &mut rest };
+        list.push(Watch { variable: watch.owner, warning: watch.warning.clone(), slots });
+    }
+    (on_constants, rest)
+}

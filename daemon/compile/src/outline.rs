@@ -1,0 +1,100 @@
+//! What compiling needs to know of a whole model. Editing an equation or units changes none of it.
+
+use crate::excerpt::{Dimensions, Facts, is_device};
+use std::sync::Arc;
+use stockflow_items::{Field, Kind, Store};
+use stockflow_model::{
+    Chunk, Db, File, Flat, InstanceId, VariableId, assembly, checked_chunk, contents, environment,
+};
+use stockflow_runtime::names::{Dimension, Names, VariableName};
+
+#[derive(PartialEq, Eq, salsa::SalsaValue)]
+pub(crate) struct Outline<'db> {
+    /// Indexed by [`VariableId`].
+    pub facts: Vec<Facts>,
+    /// Those that have variables, in the order of their ids.
+    pub sections: Vec<Section<'db>>,
+    /// The variables of the model and its modules, after which come those of macros.
+    /// `None` if the file has only macros.
+    pub model_variables: Option<u32>,
+}
+
+/// A chunk of variables, in one instance of their model.
+#[derive(Clone, Copy, PartialEq, Eq, salsa::SalsaValue)]
+pub(crate) struct Section<'db> {
+    pub instance: InstanceId,
+    pub chunk: Chunk<'db>,
+    pub first: VariableId,
+}
+
+#[salsa::tracked]
+pub(crate) fn outline<'db>(db: &'db dyn Db, root: File) -> Outline<'db> {
+    let flat = Flat::new(db, root);
+    let mut sections = Vec::new();
+    let mut model_variables = None;
+    for (instance, id) in flat.assembly.instances.iter().zip(0..) {
+        let mut first = instance.variables.start;
+        for &chunk in &contents(db, instance.model).chunks {
+            let count = checked_chunk(db, chunk).len() as u32;
+            if count > 0 {
+                sections.push(Section { instance: id, chunk, first });
+            }
+            first += count;
+        }
+        if !instance.is_macro {
+            model_variables = Some(instance.variables.end);
+        }
+    }
+    Outline { facts: flat.ids().map(|id| facts(&flat, id)).collect(), sections, model_variables }
+}
+
+fn facts(flat: &Flat<'_>, id: VariableId) -> Facts {
+    let checked = flat.checked(id);
+    let definition = flat.definition(id);
+    let store = |stock| flat.definition(stock).store;
+    let source = flat.wiring.source(id);
+    let sink = flat.wiring.sink(id);
+    let is_non_negative = flat.is_non_negative(id);
+    let is_biflow = !is_non_negative && !source.into_iter().chain(sink).map(store).any(is_device);
+    let cuts_flows = |stock| flat.is_non_negative(stock) && !is_device(store(stock));
+    let limits_outflow = |stock| cuts_flows(stock) || store(stock) == Store::Queue;
+    let limits_inflow = |stock| is_device(store(stock)) || (cuts_flows(stock) && is_biflow);
+    Facts {
+        kind: definition.kind,
+        len: checked.len,
+        store: definition.store,
+        supply: flat.wiring.supply(id),
+        source: source.map(store),
+        sink: sink.map(store),
+        spread: definition.spread,
+        is_non_negative,
+        is_limited: definition.kind != Kind::Stock
+            && (source.is_some_and(limits_outflow) || sink.is_some_and(limits_inflow)),
+        is_biflow,
+        is_overflow: definition.is_overflow,
+        has_multiplier: source.or(sink).is_some() && !checked.field(Field::Multiplier).is_empty(),
+        is_reported_as_flow: definition.kind == Kind::Flow || definition.flow_concept,
+    }
+}
+
+#[salsa::tracked]
+pub(crate) fn dimensions(db: &dyn Db, root: File) -> Dimensions {
+    Dimensions::of(environment(db, root))
+}
+
+/// The names that every program of a model carries.
+#[salsa::tracked]
+pub(crate) fn program_names(db: &dyn Db, root: File) -> Arc<Names> {
+    let assembly = assembly(db, root);
+    let environment = environment(db, root);
+    let index = |&id| Some(environment.dimensions.element_offset(&environment[id])? as u32);
+    let variables = (0..assembly.variable_count()).map(|id| VariableName {
+        label: assembly.label(id),
+        dimensions: assembly.signature(id).dimensions.iter().filter_map(index).collect(),
+    });
+    let dimensions = environment.dimensions.iter().map(|dimension| Dimension {
+        len: dimension.len,
+        elements: dimension.elements.iter().map(ToString::to_string).collect(),
+    });
+    Arc::new(Names { variables: variables.collect(), dimensions: dimensions.collect() })
+}

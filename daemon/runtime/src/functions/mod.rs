@@ -1,0 +1,17 @@
+//! The numeric builtins. A program names each by a variant of an enum, so new variants go last.
+//!
+//! A function gives NaN for the wrong number of arguments. They use libm, so that every platform
+//! gives the same bits.
+
+mod arrays;
+mod history;
+mod math;
+pub(crate) mod random;
+mod tables;
+
+pub use arrays::ArrayFunction;
+pub(crate) use history::History;
+pub use history::HistoryFunction;
+pub use math::MathFunction;
+pub use random::Distribution;
+pub use tables::TableFunction;

@@ -1,0 +1,234 @@
+//! Reads a table for many inputs at once, with the same bits as [`Table::at`].
+
+use crate::numeric::{ROUNDER, larger, smaller};
+use crate::table::Table;
+use serde::{Deserialize, Serialize, Serializer};
+use std::sync::Arc;
+
+/// A table whose points crowd more closely than this share of their mean gap is searched.
+const BUCKETS_PER_POINT: usize = 16;
+/// Inputs that lie further apart are looked up one by one.
+const SCANNED_LINES: usize = 10;
+
+/// A table with an index for finding its lines. Only the table is serialised.
+#[derive(Deserialize)]
+#[serde(from = "Arc<Table>")]
+pub struct Lookup {
+    table: Arc<Table>,
+    limits: (f64, f64),
+    domain: (f64, f64),
+    lines: Vec<Line>,
+    /// Equal stretches of the domain, so narrow that none has two different x values. May be empty.
+    buckets: Vec<Bucket>,
+    buckets_per_unit: f64,
+}
+
+/// The stretch from one point to the next.
+#[derive(Clone, Copy)]
+struct Line {
+    x: f64,
+    y: f64,
+    slope: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Bucket {
+    x: f64,
+    /// The lines for inputs below `x`, and for the rest.
+    lines: [u32; 2],
+}
+
+impl From<Arc<Table>> for Lookup {
+    fn from(table: Arc<Table>) -> Lookup {
+        let points = table.points().zip(table.slopes());
+        let gaps = table.xs().windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0);
+        let mut lookup = Lookup {
+            limits: table.limits(),
+            domain: table.domain(),
+            lines: points.map(|((x, y), &slope)| Line { x, y, slope }).collect(),
+            buckets: Vec::new(),
+            buckets_per_unit: 1.01 / gaps.fold(f64::INFINITY, f64::min),
+            table,
+        };
+        lookup.buckets = lookup.fill_buckets().unwrap_or_default();
+        lookup
+    }
+}
+
+impl PartialEq for Lookup {
+    fn eq(&self, other: &Lookup) -> bool {
+        self.table == other.table
+    }
+}
+
+impl Eq for Lookup {}
+
+impl std::hash::Hash for Lookup {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.table.hash(state);
+    }
+}
+
+impl Serialize for Lookup {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.table.serialize(serializer)
+    }
+}
+
+impl Lookup {
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// A larger input never has an earlier bucket, so only a bucket's own x value needs comparing.
+    fn fill_buckets(&self) -> Option<Vec<Bucket>> {
+        let xs = self.table.xs();
+        let (first, last) = self.domain;
+        let count = (last - first) * self.buckets_per_unit;
+        if count.is_nan() || count > (BUCKETS_PER_POINT * xs.len()) as f64 {
+            return None;
+        }
+        let mut buckets = Vec::new();
+        let mut passed = 0u32;
+        for equal in xs.chunk_by(|a, b| a == b) {
+            let bucket = self.bucket(equal[0]);
+            if bucket < buckets.len() {
+                return None;
+            }
+            let before = passed.saturating_sub(1);
+            passed += equal.len() as u32;
+            buckets.resize(bucket, Bucket { x: first, lines: [before; 2] });
+            buckets.push(Bucket { x: equal[0], lines: [before, passed - 1] });
+        }
+        Some(buckets)
+    }
+
+    /// The input must lie within the domain.
+    #[inline(always)]
+    fn bucket(&self, input: f64) -> usize {
+        (input - self.domain.0).mul_add(self.buckets_per_unit, ROUNDER).to_bits() as u32 as usize
+    }
+
+    /// The number of the line that holds for an input, which may be NaN.
+    #[inline(always)]
+    fn line(&self, input: f64) -> usize {
+        let within = smaller(larger(input, self.domain.0), self.domain.1);
+        match self.buckets.get(self.bucket(within)) {
+            Some(bucket) => bucket.lines[usize::from(input >= bucket.x)] as usize,
+            None => self.search(input),
+        }
+    }
+
+    #[cold]
+    fn search(&self, input: f64) -> usize {
+        self.table.point_before(input)
+    }
+
+    /// The runs of an ensemble tend to lie close together, so only the lines between them are scanned.
+    #[inline(always)]
+    pub(crate) fn at<const W: usize>(&self, unlimited: [f64; W]) -> [f64; W] {
+        let (low, high) = self.limits;
+        let mut inputs = [0.0; W];
+        for at in 0..W {
+            inputs[at] = smaller(high, larger(low, unlimited[at]));
+        }
+        if W == 1 {
+            return [self.lines[self.line(inputs[0])].at(inputs[0]); W];
+        }
+        let (least, most) = extremes(&inputs);
+        let first = self.line(least);
+        let line = self.lines[first];
+        let rest = &self.lines[first + 1..];
+        if rest.first().is_none_or(|next| most < next.x) {
+            for input in &mut inputs {
+                *input = line.at(*input);
+            }
+            return inputs;
+        } else if rest.get(SCANNED_LINES).is_some_and(|far| most >= far.x) {
+            return self.each_alone(inputs);
+        }
+        let mut outputs = [0.0; W];
+        for at in 0..W {
+            outputs[at] = line.at(inputs[at]);
+        }
+        for line in rest.iter().take_while(|line| most >= line.x) {
+            for at in 0..W {
+                let is_past = inputs[at] >= line.x;
+                let on_line = line.at(inputs[at]);
+                outputs[at] = std::hint::select_unpredictable(is_past, on_line, outputs[at]);
+            }
+        }
+        outputs
+    }
+
+    #[inline(always)]
+    fn each_alone<const W: usize>(&self, inputs: [f64; W]) -> [f64; W] {
+        let mut outputs = [0.0; W];
+        for at in 0..W {
+            outputs[at] = self.lines[self.line(inputs[at])].at(inputs[at]);
+        }
+        outputs
+    }
+}
+
+impl Line {
+    #[inline(always)]
+    fn at(&self, input: f64) -> f64 {
+        self.y + (input - self.x) * self.slope
+    }
+}
+
+/// The least and the greatest of the values that are not NaN.
+#[inline(always)]
+fn extremes<const W: usize>(values: &[f64; W]) -> (f64, f64) {
+    let mut least = [f64::INFINITY; 4];
+    let mut most = [f64::NEG_INFINITY; 4];
+    for (at, &value) in values.iter().enumerate() {
+        least[at % 4] = smaller(value, least[at % 4]);
+        most[at % 4] = larger(value, most[at % 4]);
+    }
+    let [a, b, c, d] = least;
+    let [e, f, g, h] = most;
+    (smaller(smaller(a, c), smaller(b, d)), larger(larger(e, g), larger(f, h)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::Interpolation::{Continuous, Discrete, Extrapolate};
+
+    #[test]
+    fn agrees_with_the_table_on_and_around_every_point() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let count = random.usize(1..30);
+            let scale = [1e-310, 0.1, 7.0, 1e306][random.usize(..4)];
+            let kinds = random.usize(1..6);
+            let mut x = (random.f64() - 0.5) * 20.0 * scale;
+            let mut next = || {
+                x += scale * [1.0, 0.0, 0.3, random.f64(), 1e-9][random.usize(..kinds)];
+                x
+            };
+            let xs: Vec<f64> = (0..count).map(|_| next()).collect();
+            let ys = (0..count).map(|_| random.f64()).collect();
+            let kind = [Continuous, Discrete, Extrapolate][random.usize(..3)];
+            let table = Arc::new(Table::new(xs.clone(), ys, kind).unwrap());
+            let lookup = Lookup::from(table.clone());
+            for x in xs {
+                let near = x + random.f64() * scale;
+                let far = f64::INFINITY;
+                let mixed = [x, x.next_down(), x.next_up(), near, -far, far, f64::NAN, 0.0];
+                for inputs in
+                    [mixed, mixed.map(|input| input.clamp(x, near)), [near; 8], [f64::NAN; 8]]
+                {
+                    for (input, got) in inputs.into_iter().zip(lookup.at(inputs)) {
+                        let want = table.at(input);
+                        let [alone] = lookup.at([input]);
+                        let same = |got: f64| got == want || (got.is_nan() && want.is_nan());
+                        assert!(same(got) && same(alone), "{input:e} in {table:?}");
+                    }
+                }
+            }
+        }
+    }
+}

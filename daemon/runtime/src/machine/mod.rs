@@ -1,0 +1,15 @@
+//! Executes code on the memory of one run, or of several side by side.
+
+mod calls;
+mod gathered;
+mod integrate;
+mod kernels;
+mod memory;
+mod settle;
+mod transcendental;
+mod warnings;
+
+pub(crate) use integrate::{Integrator, trials};
+pub(crate) use kernels::execute;
+pub(crate) use memory::Memory;
+pub(crate) use settle::settle;

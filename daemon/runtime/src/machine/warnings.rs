@@ -1,0 +1,50 @@
+//! The warnings that a run has raised.
+
+use crate::names::VariableId;
+use crate::program::Watch;
+use crate::warning::Warning;
+use rustc_hash::FxHashSet;
+
+#[derive(Clone)]
+pub(crate) struct Raised {
+    pub variable: VariableId,
+    pub warning: Warning,
+    pub time: f64,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Warnings {
+    /// In the order in which they first arose.
+    pub raised: Vec<Raised>,
+    known: FxHashSet<(VariableId, Warning)>,
+    /// For each watch, whether it has raised its warning, after which it need not be checked.
+    has_fired: Vec<bool>,
+}
+
+impl Warnings {
+    pub(super) fn raise(&mut self, variable: VariableId, warning: &Warning, time: f64) {
+        if self.known.insert((variable, warning.clone())) {
+            self.raised.push(Raised { variable, warning: warning.clone(), time });
+        }
+    }
+
+    pub(super) fn has_raised(&self, warning: &Warning) -> bool {
+        self.raised.iter().any(|raised| raised.warning == *warning)
+    }
+
+    /// Must come between checks of two different lists of watches.
+    pub(crate) fn forget_watches(&mut self) {
+        self.has_fired.clear();
+    }
+
+    pub(super) fn check(&mut self, watches: &[Watch], slots: &[f64], time: f64) {
+        self.has_fired.resize(watches.len(), false);
+        for (index, watch) in watches.iter().enumerate() {
+            let is_set = |&slot: &u32| slots[slot as usize].abs() > 0.0;
+            if !self.has_fired[index] && watch.slots.iter().any(is_set) {
+                self.has_fired[index] = true;
+                self.raise(watch.variable, &watch.warning, time);
+            }
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Steps a program, for one set of parameters or for `L` sets side by side.
+
+use crate::code::{Code, Slot};
+use crate::devices::Devices;
+use crate::error::{Error, ErrorKind};
+use crate::grid::{Grid, time_fault};
+use crate::limits;
+use crate::machine::{Integrator, Memory, execute, settle, trials};
+use crate::names::Selection;
+use crate::program::{Clock, Program};
+use crate::simulation::Simulation;
+use crate::specialise::{Specialised, specialise};
+use std::sync::Arc;
+
+/// A run in progress. Its numbers do not depend on `L`, nor on what the other lanes hold.
+#[derive(Clone)]
+pub struct Run<const L: usize> {
+    pub(crate) program: Arc<Program>,
+    pub(crate) memory: Memory<L>,
+    pub(crate) instruction_set: pulp::Arch,
+    integrator: Integrator,
+    grid: Grid,
+    specialised: Option<Specialised>,
+    /// The step of the current row, if there is one yet.
+    step: Option<usize>,
+}
+
+/// The slots of the series that a caller wants.
+pub struct Columns(Vec<Slot>);
+
+fn unlike_lanes() -> Error {
+    let message = "runs side by side need the same times and the same structure";
+    Error::new(ErrorKind::UnlikeLanes, message)
+}
+
+fn grid(program: &Program, [start, stop, dt]: [f64; 3]) -> Result<Grid, Error> {
+    if let Some(fault) = time_fault(start, stop, dt) {
+        return Err(fault.error);
+    }
+    let steps = ((stop - start) / dt + 1e-6) as usize;
+    let steps_per_save = program.save_interval.map(|interval| (interval / dt).round() as usize);
+    let steps_per_row = program.steps_per_row.or(steps_per_save).unwrap_or(1).max(1);
+    Ok(Grid { start, stop, dt, method: program.method, steps, steps_per_row })
+}
+
+impl<const L: usize> Run<L> {
+    /// Computes the initial values. The simulations must differ only in their constants and seeds.
+    pub fn new(lanes: [&Simulation; L]) -> Result<Run<L>, Error> {
+        let program = lanes[0].program.clone();
+        if lanes.iter().any(|lane| !Arc::ptr_eq(&lane.program, &program)) {
+            return Err(unlike_lanes());
+        }
+        let mut memory = Memory::<L>::new(program.slot_count);
+        let slots = memory.slots_mut();
+        for &(slot, value) in &program.constants {
+            slots[slot as usize] = [value; L];
+        }
+        for (lane, simulation) in lanes.iter().enumerate() {
+            slots[Clock::Seed as usize][lane] = simulation.seed.into();
+            slots[Clock::Wall as usize][lane] = simulation.wall_clock;
+            for &(slot, value) in &simulation.overrides {
+                slots[slot as usize][lane] = value;
+            }
+        }
+        let instruction_set = pulp::Arch::new();
+        settle(&program.initial_guesses, &mut memory, 0.0, &mut |memory| {
+            memory.devices = Devices::default();
+            execute(instruction_set, &program, &program.start, memory);
+        });
+        let times = program.times.map(|slot| memory.slots()[slot as usize]);
+        let grid = grid(&program, times.map(|lanes| lanes[0]))?;
+        if times.iter().any(|lanes| *lanes != [lanes[0]; L]) {
+            return Err(unlike_lanes());
+        }
+        // The start time is known only now.
+        for raised in &mut memory.warnings.raised {
+            raised.time = grid.start;
+        }
+        memory.check_watches(&program.initial_watches, grid.start);
+        memory.warnings.forget_watches();
+        let integrator = Integrator::default();
+        Ok(Run {
+            program,
+            memory,
+            instruction_set,
+            integrator,
+            grid,
+            specialised: None,
+            step: None,
+        })
+    }
+
+    pub fn grid(&self) -> Grid {
+        self.grid
+    }
+
+    /// Chooses the series to read. Other variables' values are kept only in the first and last steps.
+    ///
+    /// The selections must come from the revision of the model that the program was compiled from.
+    pub fn record(&mut self, selections: &[Selection]) -> Columns {
+        let columns = self.columns(selections);
+        self.specialised = specialise(&self.program, &columns.0, L, self.grid.steps);
+        columns
+    }
+
+    /// Chooses the series to read, but keeps every variable readable.
+    pub fn columns(&self, selections: &[Selection]) -> Columns {
+        let mut slots = Vec::new();
+        for selection in selections {
+            if let Some(variable) = self.program.variable(selection.variable) {
+                slots.extend(selection.elements.iter().map(|&element| variable.slots.get(element)));
+            }
+        }
+        Columns(slots)
+    }
+
+    /// The probes that the program was compiled with.
+    pub fn probes(&self) -> Columns {
+        Columns(self.program.probes.clone())
+    }
+
+    /// The order of each `DELAYN` and `SMTHN`, as this run has computed it.
+    pub fn delay_orders(&self) -> impl Iterator<Item = [f64; L]> {
+        self.program.delay_orders.iter().map(|order| self.slot(order.slot))
+    }
+
+    /// False if [`Simulation::set`] has changed the order of a delay, which takes a new program.
+    pub fn keeps_shape(&self) -> bool {
+        let mut orders = self.program.delay_orders.iter();
+        orders
+            .all(|order| self.slot(order.slot).map(limits::stage_count) == [Some(order.stages); L])
+    }
+
+    /// The step of the current row, if there is one yet.
+    pub fn step(&self) -> Option<usize> {
+        self.step
+    }
+
+    /// Changes constants from the current step on, in a program compiled for steering.
+    ///
+    /// Changes nothing, and returns false, unless all the elements are constants.
+    pub fn steer(&mut self, selection: &Selection, value: f64) -> bool {
+        let program = &*self.program;
+        let slot = |&element| program.steered_parameter(selection.variable, element);
+        let Some(slots) = selection.elements.iter().map(slot).collect::<Option<Vec<Slot>>>() else {
+            return false;
+        };
+        for slot in slots {
+            self.memory.slots_mut()[slot as usize] = [value; L];
+        }
+        let time = self.grid.time(self.step.unwrap_or(0) as f64);
+        settle(&program.guesses, &mut self.memory, time, &mut |memory| {
+            execute(self.instruction_set, program, &program.step, memory)
+        });
+        execute(self.instruction_set, program, &program.report, &mut self.memory);
+        true
+    }
+
+    /// Moves on to the next row of results and gives its time, or `None` after the last.
+    pub fn next_row(&mut self) -> Result<Option<f64>, Error> {
+        self.next(self.grid.steps_per_row)
+    }
+
+    /// The current row.
+    pub fn values<'a>(&'a self, columns: &'a Columns) -> impl Iterator<Item = [f64; L]> + 'a {
+        let slots = self.memory.slots();
+        columns.0.iter().map(move |&slot| slots[slot as usize])
+    }
+
+    /// Moves on by some steps, but not past the last. The first call gives the initial values.
+    pub fn next(&mut self, steps: usize) -> Result<Option<f64>, Error> {
+        let target = match self.step {
+            Some(step) if step == self.grid.steps => return Ok(None),
+            Some(step) => step.saturating_add(steps).min(self.grid.steps),
+            None => 0,
+        };
+        self.instruction_set.dispatch(Advance { run: self, target });
+        if self.memory.devices.size > limits::RUN_VALUES {
+            return Err(Error::too_large());
+        }
+        Ok(Some(self.grid.time(target as f64)))
+    }
+
+    pub(crate) fn slot(&self, slot: Slot) -> [f64; L] {
+        self.memory.slots()[slot as usize]
+    }
+
+    /// Whether a rate has been NaN or infinite in any of the lanes.
+    pub fn met_non_finite_rate(&self) -> bool {
+        self.integrator.met_non_finite || self.memory.met_nan_flow.get()
+    }
+}
+
+/// The loop over steps, as a type so that the integrator is compiled for each instruction set.
+struct Advance<'a, const L: usize> {
+    run: &'a mut Run<L>,
+    target: usize,
+}
+
+impl<const L: usize> pulp::WithSimd for Advance<'_, L> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, _: S) {
+        let Run { program, memory, instruction_set, integrator, grid, specialised, step } =
+            self.run;
+        let program = &**program;
+        let states = &program.states;
+        let middle_step = specialised.as_ref().map_or(&program.step, |code| &code.step);
+        let trial = specialised.as_ref().map_or(&program.trial, |code| &code.trial);
+        let execute = |code: &Code, memory: &mut Memory<L>| {
+            execute(*instruction_set, program, code, memory);
+        };
+        let compute_rates = |code: &Code, memory: &mut Memory<L>, time: f64| {
+            if program.guesses.is_empty() {
+                execute(code, memory);
+            } else {
+                settle(&program.guesses, memory, time, &mut |memory| execute(code, memory));
+            }
+        };
+        while *step != Some(self.target) && memory.devices.size <= limits::RUN_VALUES {
+            if let Some(current) = *step {
+                for (index, &(ahead, _)) in trials(grid.method).iter().enumerate() {
+                    if index > 0 {
+                        let time = grid.time(current as f64 + ahead);
+                        memory.slots_mut()[Clock::Time as usize] = [time; L];
+                        compute_rates(trial, memory, grid.time(current as f64));
+                    }
+                    integrator.absorb(memory, states, grid.method, index, grid.dt);
+                }
+                execute(&program.commit, memory);
+                let next_values = states.inputs_of(states.previous..states.end);
+                memory.slots_mut().copy_within(next_values, states.previous);
+            }
+            let next = step.map_or(0, |current| current + 1);
+            let time = grid.time(next as f64);
+            let slots = memory.slots_mut();
+            slots[Clock::Time as usize] = [time; L];
+            slots[Clock::StepTime as usize] = [time; L];
+            slots[Clock::StepNumber as usize] = [next as f64; L];
+            let code = if next == 0 || next == grid.steps { &program.step } else { middle_step };
+            compute_rates(code, memory, time);
+            memory.check_watches(&program.watches, time);
+            *step = Some(next);
+        }
+        execute(&program.report, memory);
+    }
+}

@@ -1,0 +1,85 @@
+//! Measures what each link of a causal graph contributes to the change in its effect.
+
+use crate::code::{Code, Slot};
+use crate::machine::{Memory, execute};
+use crate::names::VariableId;
+use crate::run::Run;
+
+/// The share by which a cause is raised to see which way its effect goes.
+const NUDGE: f64 = 1e-6;
+
+/// The causal graph of a program that was compiled for tracing.
+pub struct Causality {
+    /// Each node's variable and element. A state has none.
+    pub nodes: Vec<Option<(VariableId, u32)>>,
+    /// The links that lie on a loop.
+    pub links: Vec<CausalLink>,
+    /// Recomputes each link's effect as if only its cause had changed. Its memory holds the run's
+    /// current slots, then those of the step before, then its own.
+    pub code: Code,
+    pub slot_count: usize,
+}
+
+pub struct CausalLink {
+    pub from: u32,
+    pub to: u32,
+    pub cause: Slot,
+    pub effect: Slot,
+    /// Where the code leaves the effect of the cause alone.
+    pub partial: Slot,
+}
+
+/// A conserved total wavers by rounding, and dividing by that would give its loops scores at random.
+fn difference(now: f64, then: f64) -> f64 {
+    if (now - then).abs() <= 4.0 * f64::EPSILON * then.abs() { 0.0 } else { now - then }
+}
+
+pub struct Scorer<'a> {
+    causality: &'a Causality,
+    memory: Memory<1>,
+}
+
+impl<'a> Scorer<'a> {
+    pub fn new(causality: &'a Causality) -> Scorer<'a> {
+        Scorer { causality, memory: Memory::new(causality.slot_count) }
+    }
+
+    /// Takes the run's current step as the one to compare with.
+    pub fn remember(&mut self, run: &Run<1>) {
+        let count = run.program.slot_count;
+        self.memory.slots_mut()[count..2 * count].copy_from_slice(&run.memory.slots()[..count]);
+    }
+
+    /// For each link, the changes since the remembered step: in its cause, in its effect, and in
+    /// its effect if nothing but the cause had changed.
+    pub fn changes(&mut self, run: &Run<1>) -> impl Iterator<Item = [f64; 3]> {
+        let count = run.program.slot_count;
+        self.memory.slots_mut()[..count].copy_from_slice(&run.memory.slots()[..count]);
+        self.evaluate(run)
+    }
+
+    /// For each link, how its effect answers a small rise in its cause, in the remembered step.
+    pub fn responses(&mut self, run: &Run<1>) -> impl Iterator<Item = f64> {
+        let (current, before) = self.memory.slots_mut().split_at_mut(run.program.slot_count);
+        for ([raised], &[value]) in current.iter_mut().zip(&*before) {
+            *raised = value + NUDGE * if value == 0.0 { 1.0 } else { value.abs() };
+        }
+        self.evaluate(run).map(|[.., partial]| partial)
+    }
+
+    fn evaluate(&mut self, run: &Run<1>) -> impl Iterator<Item = [f64; 3]> {
+        execute(run.instruction_set, &run.program, &self.causality.code, &mut self.memory);
+        let slots = self.memory.slots();
+        let count = run.program.slot_count;
+        let change = move |now: Slot, then: Slot| {
+            difference(slots[now as usize][0], slots[then as usize + count][0])
+        };
+        self.causality.links.iter().map(move |link| {
+            [
+                change(link.cause, link.cause),
+                change(link.effect, link.effect),
+                change(link.partial, link.effect),
+            ]
+        })
+    }
+}

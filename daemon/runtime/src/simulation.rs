@@ -1,0 +1,74 @@
+//! A program with all else that decides a run's numbers.
+
+use crate::code::Slot;
+use crate::names::Selection;
+use crate::program::Program;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Simulation {
+    pub(crate) program: Arc<Program>,
+    pub(crate) overrides: Vec<(Slot, f64)>,
+    pub(crate) seed: u32,
+    pub(crate) wall_clock: f64,
+}
+
+/// Some constants of one program, which its simulations can set.
+#[derive(Clone)]
+pub struct Input(Vec<Slot>);
+
+impl Simulation {
+    pub fn new(program: Arc<Program>) -> Simulation {
+        Simulation { program, overrides: Vec::new(), seed: 0, wall_clock: 0.0 }
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    /// Chooses the draws of the random builtins that have no seed of their own.
+    pub fn with_seed(self, seed: u32) -> Simulation {
+        Simulation { seed, ..self }
+    }
+
+    /// Gives `CLOCKTIME` its value, in seconds since 1970.
+    pub fn with_wall_clock(self, wall_clock: f64) -> Simulation {
+        Simulation { wall_clock, ..self }
+    }
+
+    /// `None` unless each of the elements is a parameter of the program.
+    pub fn input(&self, selection: &Selection) -> Option<Input> {
+        let slot = |&element| self.program.parameter(selection.variable, element);
+        selection.elements.iter().map(slot).collect::<Option<_>>().map(Input)
+    }
+
+    /// The input must come from a simulation of the same program.
+    pub fn set(&mut self, input: &Input, value: f64) {
+        self.overrides.extend(input.0.iter().map(|&slot| (slot, value)));
+    }
+
+    /// The values that one run holds at a time, apart from delayed material.
+    pub fn size(&self) -> usize {
+        self.program.slot_count
+    }
+
+    /// Tells whether two processes run the same model. It follows the equations, the imported data
+    /// and the overrides, and not the names. Only builds of one version can be expected to agree.
+    pub fn fingerprint(&self) -> u64 {
+        let program = &self.program;
+        let mut hasher = DefaultHasher::new();
+        [&program.start, &program.step, &program.report, &program.commit].hash(&mut hasher);
+        for (slot, value) in program.constants.iter().chain(&self.overrides) {
+            (slot, value.to_bits()).hash(&mut hasher);
+        }
+        for variable in &program.variables {
+            (variable.len, &variable.slots).hash(&mut hasher);
+        }
+        program.tables.hash(&mut hasher);
+        format!("{:?}", program.belts).hash(&mut hasher);
+        program.save_interval.map(f64::to_bits).hash(&mut hasher);
+        (program.method, program.times, &program.states).hash(&mut hasher);
+        hasher.finish()
+    }
+}
