@@ -57,7 +57,7 @@ pub(crate) fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 /// What a run gave, or why it failed.
-pub(crate) type Outcome<T> = std::result::Result<T, String>;
+pub(crate) type RunResult<T> = std::result::Result<T, String>;
 
 pub(crate) struct Ensemble<'a, T> {
     pub host: &'a dyn Host,
@@ -70,13 +70,13 @@ pub(crate) struct Ensemble<'a, T> {
 }
 
 struct Group<T> {
-    outcomes: Vec<Outcome<T>>,
+    outcomes: Vec<RunResult<T>>,
     /// In one of the runs, a rate was NaN or infinite.
-    is_suspect: bool,
+    met_non_finite_rate: bool,
 }
 
 impl<T: Send> Ensemble<'_, T> {
-    pub(crate) fn collect(&self, count: usize) -> Result<Vec<Outcome<T>>> {
+    pub(crate) fn collect(&self, count: usize) -> Result<Vec<RunResult<T>>> {
         let mut all = Vec::with_capacity(count);
         self.stream(0..count, |_| false, |_, outcomes| all.extend(outcomes))?;
         Ok(all)
@@ -84,12 +84,12 @@ impl<T: Send> Ensemble<'_, T> {
 
     /// Delivers the outcomes in order, some at a time, each time with the number of the first.
     ///
-    /// `suspect` is told the runs in which a rate was NaN or infinite, for as long as it returns true.
+    /// `on_non_finite` is told the runs in which a rate was NaN or infinite, for as long as it returns true.
     pub(crate) fn stream(
         &self,
         runs: Range<usize>,
-        mut suspect: impl FnMut(usize) -> bool,
-        mut deliver: impl FnMut(usize, Vec<Outcome<T>>),
+        mut on_non_finite: impl FnMut(usize) -> bool,
+        mut deliver: impl FnMut(usize, Vec<RunResult<T>>),
     ) -> Result<()> {
         if runs.is_empty() {
             return Ok(());
@@ -101,7 +101,8 @@ impl<T: Send> Ensemble<'_, T> {
             runs.len().saturating_mul(steps).saturating_mul(base.size()) > WORTH_SHARING;
         let threads = if is_shared { on_all_cores(rayon::current_num_threads) } else { 1 };
         let width = self.width(runs.len().div_ceil(threads), base.size(), rows, threads);
-        let (done, mut is_curious) = (AtomicUsize::new(self.progress.0), true);
+        let done = AtomicUsize::new(self.progress.0);
+        let mut wants_non_finite = true;
         let run_group = |group: &Range<usize>| {
             let result = self.group(group.clone(), width)?;
             let done = done.fetch_add(group.len(), Ordering::Relaxed) + group.len();
@@ -114,10 +115,11 @@ impl<T: Send> Ensemble<'_, T> {
                 _ => on_all_cores(|| groups.par_iter().with_max_len(1).map(run_group).collect()),
             };
             let results = results?;
-            let suspects = groups.into_iter().zip(&results).filter(|(_, own)| own.is_suspect);
-            for run in suspects.flat_map(|(group, _)| group) {
-                if is_curious && self.group(run..run + 1, 1)?.is_suspect {
-                    is_curious = suspect(run);
+            let non_finite_groups =
+                groups.into_iter().zip(&results).filter(|(_, group)| group.met_non_finite_rate);
+            for run in non_finite_groups.flat_map(|(group, _)| group) {
+                if wants_non_finite && self.group(run..run + 1, 1)?.met_non_finite_rate {
+                    wants_non_finite = on_non_finite(run);
                 }
             }
             deliver(batch.start, results.into_iter().flat_map(|group| group.outcomes).collect());
@@ -157,16 +159,16 @@ impl<T: Send> Ensemble<'_, T> {
             Err(error) if width == 1 || matches!(error, Error::Cancelled) => Err(error),
             // The runs differ in their times or their shape, or one of them has failed.
             _ => {
-                let mut all = Group { outcomes: Vec::new(), is_suspect: false };
+                let mut all = Group { outcomes: Vec::new(), met_non_finite_rate: false };
                 for run in runs {
-                    let own = self.group(run..run + 1, 1)?;
-                    all.outcomes.extend(own.outcomes);
-                    all.is_suspect |= own.is_suspect;
+                    let alone = self.group(run..run + 1, 1)?;
+                    all.outcomes.extend(alone.outcomes);
+                    all.met_non_finite_rate |= alone.met_non_finite_rate;
                 }
                 return Ok(all);
             }
         };
-        let failed = |why: String| Group { outcomes: vec![Err(why)], is_suspect: false };
+        let failed = |why: String| Group { outcomes: vec![Err(why)], met_non_finite_rate: false };
         match alone {
             Ok(group) => {
                 Ok(group
@@ -184,10 +186,12 @@ impl<T: Send> Ensemble<'_, T> {
         if !run.keeps_shape() {
             return Ok(None);
         }
-        let (columns, rows) = (run.record(self.outputs), run.grid().rows());
+        let columns = run.record(self.outputs);
+        let rows = run.grid().rows();
         let count = run.values(&columns).count();
         require_memory(&[rows, count + 1, L], "Save fewer rows.")?;
-        let (mut trace, mut table) = (Trace::default(), Vec::with_capacity(rows * count));
+        let mut trace = Trace::default();
+        let mut table = Vec::with_capacity(rows * count);
         while let Some(time) = run.next_row()? {
             trace.times.push(time);
             table.extend(run.values(&columns));
@@ -203,7 +207,7 @@ impl<T: Send> Ensemble<'_, T> {
             Ok((self.reduce)(&trace))
         };
         let outcomes = (0..=last).map(outcome).collect();
-        Ok(Some(Group { outcomes, is_suspect: run.met_non_finite_rate() }))
+        Ok(Some(Group { outcomes, met_non_finite_rate: run.met_non_finite_rate() }))
     }
 }
 

@@ -9,7 +9,7 @@ use stockflow_runtime::{Input, Simulation};
 
 pub(crate) struct Family {
     pub base: Simulation,
-    /// Those that are fixed, then one for each input.
+    /// The overrides that are fixed, then one for each input.
     overrides: Overrides,
     inputs: Vec<Input>,
     options: Options,
@@ -40,12 +40,12 @@ impl Family {
         outputs: &[Selection],
         options: Options,
     ) -> Result<Family> {
-        let purpose = Purpose::Outputs(outputs.iter().map(|own| own.variable).collect());
+        let purpose = Purpose::Outputs(outputs.iter().map(|output| output.variable).collect());
         let options = Options { purpose, ..options };
         let mut overrides = source.overrides_and(fixed)?;
         overrides.extend_from_slice(varied);
         let base = source.compile(&overrides, &options)?;
-        let inputs = varied.iter().filter_map(|(own, _)| base.input(own)).collect();
+        let inputs = varied.iter().filter_map(|(selection, _)| base.input(selection)).collect();
         Ok(Family { base, overrides, inputs, options })
     }
 }
@@ -66,8 +66,8 @@ impl Case<'_> {
             return Err(invalid("the model was edited during the analysis", "Start it again."));
         }
         let mut overrides = overrides.clone();
-        for ((_, own), &value) in overrides.iter_mut().rev().zip(self.values.iter().rev()) {
-            *own = value;
+        for ((_, overridden), &value) in overrides.iter_mut().rev().zip(self.values.iter().rev()) {
+            *overridden = value;
         }
         Ok(host.compile(&overrides, options)?.with_seed(self.seed))
     }

@@ -58,16 +58,16 @@ impl Measure {
     }
 
     /// It passes over values that are not finite, and is NaN where it is undefined.
-    pub(crate) fn of(&self, trace: &Trace, nth: usize) -> f64 {
-        let values = trace.series(nth);
+    pub(crate) fn of(&self, trace: &Trace, index: usize) -> f64 {
+        let values = trace.series(index);
         let mut finite = values.iter().copied().filter(|value| value.is_finite());
         match self.metric {
-            Metric::Final => values.last().copied().filter(|own| own.is_finite()),
+            Metric::Final => values.last().copied().filter(|value| value.is_finite()),
             Metric::Max => finite.reduce(|a, b| if b > a { b } else { a }),
             Metric::Min => finite.reduce(|a, b| if b < a { b } else { a }),
             Metric::Mean => {
                 let (sum, count) =
-                    finite.fold((0.0, 0.0), |(sum, count), own| (sum + own, count + 1.0));
+                    finite.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
                 Some(sum / count)
             }
             Metric::TimeToThreshold => {

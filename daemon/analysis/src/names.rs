@@ -74,17 +74,19 @@ impl<'a> Source<'a> {
         self,
         names: impl Iterator<Item = &'n str>,
     ) -> Result<Vec<Selection>> {
-        let (mut seen, mut selections) = (FxHashSet::default(), Vec::new());
+        let mut seen = FxHashSet::default();
+        let mut selections = Vec::new();
         for name in names {
             require_within(selections.len() + 1, limits::PARAMETERS, "parameters", "Vary fewer.")?;
-            let own = find(self.names(), name)?;
-            if !own.elements.iter().all(|&element| seen.insert((own.variable, element))) {
+            let selection = find(self.names(), name)?;
+            if !selection.elements.iter().all(|&element| seen.insert((selection.variable, element)))
+            {
                 return Err(invalid(
                     format!("`{name}` is among the parameters twice"),
                     "Remove one.",
                 ));
             }
-            selections.push(own);
+            selections.push(selection);
         }
         Ok(selections)
     }
@@ -94,17 +96,17 @@ impl<'a> Source<'a> {
         let simulation = self.compile(&self.overrides_and(&[])?, &Options::default())?;
         let mut run = Run::new([&simulation])?;
         run.next(0)?;
-        let value = |own: &Selection| {
-            let is_stock = self.names().assembly.signature(own.variable).kind == Kind::Stock;
-            let columns = run.columns(std::slice::from_ref(own));
+        let value = |selection: &Selection| {
+            let is_stock = self.names().assembly.signature(selection.variable).kind == Kind::Stock;
+            let columns = run.columns(std::slice::from_ref(selection));
             let [first] = run.values(&columns).next()?;
             let is_alike = run.values(&columns).all(|[value]| value == first);
-            (is_alike && (is_stock || simulation.input(own).is_some())).then_some(first)
+            (is_alike && (is_stock || simulation.input(selection).is_some())).then_some(first)
         };
         Ok(parameters.iter().map(value).collect())
     }
 
     pub(crate) fn labels(self, selections: &[Selection]) -> Vec<String> {
-        selections.iter().flat_map(|own| self.names().labels(own)).collect()
+        selections.iter().flat_map(|selection| self.names().labels(selection)).collect()
     }
 }

@@ -15,7 +15,7 @@ pub type Changes = Vec<(String, f64)>;
 pub struct Scenarios {
     simulations: Vec<Result<Simulation>>,
     series: Vec<Selection>,
-    /// Those of each run that can start.
+    /// The rows of each run that can start.
     rows: Vec<usize>,
 }
 
@@ -32,12 +32,14 @@ impl Scenarios {
         changes: &[Changes],
         series: Vec<Selection>,
     ) -> Result<Scenarios> {
-        let compile =
-            |own: &Changes| Ok(source.compile(&source.overrides_and(own)?, &Options::default()));
+        let compile = |changes: &Changes| {
+            Ok(source.compile(&source.overrides_and(changes)?, &Options::default()))
+        };
         let simulations: Vec<_> = changes.iter().map(compile).collect::<Result<_>>()?;
-        let rows = |own: &Simulation| Run::new([own]).map_or(0, |run| run.grid().rows());
+        let rows =
+            |simulation: &Simulation| Run::new([simulation]).map_or(0, |run| run.grid().rows());
         let rows: Vec<usize> = simulations.iter().flatten().map(rows).collect();
-        let width: usize = series.iter().map(|own| own.elements.len()).sum();
+        let width: usize = series.iter().map(|selection| selection.elements.len()).sum();
         require_memory(
             &[rows.iter().sum(), width + 1],
             "Include fewer series, or compare fewer scenarios.",
@@ -52,7 +54,8 @@ impl Scenarios {
     pub fn run(&self, host: &dyn Host) -> Result<Vec<Result<Outcome>>> {
         let done = AtomicUsize::new(0);
         let one = |simulation: &Result<Simulation>| {
-            let outcome = simulation.clone().and_then(|own| traced(&own, &self.series, host));
+            let outcome =
+                simulation.clone().and_then(|simulation| traced(&simulation, &self.series, host));
             report(host, done.fetch_add(1, Ordering::Relaxed) + 1, self.simulations.len())?;
             Ok(outcome)
         };
@@ -74,8 +77,8 @@ pub(crate) fn traced(
             trace.values = vec![0.0; grid.rows() * values.len()];
         }
         trace.times.push(time);
-        for (nth, &value) in values.iter().enumerate() {
-            trace.values[nth * grid.rows() + row] = value;
+        for (index, &value) in values.iter().enumerate() {
+            trace.values[index * grid.rows() + row] = value;
         }
         report(host, 0, 1)?;
         Ok::<(), Error>(())

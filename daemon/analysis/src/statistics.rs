@@ -37,7 +37,9 @@ pub(crate) struct Moments {
 impl Moments {
     /// It passes over values that are not finite.
     pub(crate) fn of(values: impl Iterator<Item = f64>) -> Moments {
-        let (mut count, mut mean, mut squares) = (0, 0.0, 0.0);
+        let mut count = 0;
+        let mut mean = 0.0;
+        let mut squares = 0.0;
         for value in values.filter(|value| value.is_finite()) {
             let step = value - mean;
             count += 1;
@@ -60,7 +62,8 @@ impl Moments {
 /// Interpolates between the two nearest of `count` sorted values.
 pub(crate) fn percentile(count: usize, share: f64, sorted: impl Fn(usize) -> f64) -> Option<f64> {
     let rank = share * count.checked_sub(1)? as f64;
-    let (below, above) = (sorted(rank.floor() as usize), sorted(rank.ceil() as usize));
+    let below = sorted(rank.floor() as usize);
+    let above = sorted(rank.ceil() as usize);
     Some(below + (above - below) * rank.fract())
 }
 

@@ -15,7 +15,7 @@ const STRIDE: usize = 64;
 pub struct Stepped {
     simulation: Simulation,
     run: Run<1>,
-    /// Those of its start.
+    /// The overrides that it started with.
     overrides: Vec<(String, f64)>,
     fingerprint: u64,
     pub time: f64,
@@ -37,7 +37,8 @@ impl Stepped {
     pub fn start(source: Source<'_>) -> Result<Stepped> {
         let simulation = compile(source)?;
         let mut run = Run::new([&simulation])?;
-        let (time, fingerprint) = (run.next(0)?.unwrap_or(f64::NAN), simulation.fingerprint());
+        let time = run.next(0)?.unwrap_or(f64::NAN);
+        let fingerprint = simulation.fingerprint();
         Ok(Stepped { simulation, run, overrides: source.overrides.to_vec(), fingerprint, time })
     }
 
@@ -57,7 +58,7 @@ impl Stepped {
     /// `source` has the changes as its overrides. Names mean nothing once the model has been edited.
     pub fn orders(&self, source: Source<'_>, series: Vec<Selection>) -> Result<Orders> {
         let now = compile(Source { overrides: &self.overrides, ..source });
-        if now.map(|own| own.fingerprint()).ok() != Some(self.fingerprint) {
+        if now.map(|simulation| simulation.fingerprint()).ok() != Some(self.fingerprint) {
             let hint = "Start a new run, or undo the edit.";
             return Err(invalid("the model has been edited since this run started", hint));
         }
@@ -83,13 +84,13 @@ impl Stepped {
     /// The steps from now to the first step at or after a time.
     pub fn steps_until(&self, time: f64) -> Result<usize> {
         let steps = ((time - self.time) / self.grid().dt - 1e-6).ceil();
-        match steps >= 0.0 {
-            true => Ok(steps as usize),
-            false => Err(invalid(
-                format!("the run is at {}, which is past {time}", self.time),
-                "A run cannot go back. Fork it at a time that you may return to.",
-            )),
+        if steps >= 0.0 {
+            return Ok(steps as usize);
         }
+        Err(invalid(
+            format!("the run is at {}, which is past {time}", self.time),
+            "A run cannot go back. Fork it at a time that you may return to.",
+        ))
     }
 
     /// It stops at the end of the run.

@@ -9,13 +9,15 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn series(&self, nth: usize) -> &[f64] {
-        &self.values[nth * self.times.len()..][..self.times.len()]
+    pub fn series(&self, index: usize) -> &[f64] {
+        &self.values[index * self.times.len()..][..self.times.len()]
     }
 
     /// Interpolates linearly. It is NaN outside the run.
-    pub fn at(&self, nth: usize, time: f64) -> f64 {
-        let (times, values, last) = (&self.times, self.series(nth), self.times.len() - 1);
+    pub fn at(&self, index: usize, time: f64) -> f64 {
+        let times = &self.times;
+        let values = self.series(index);
+        let last = self.times.len() - 1;
         let span = times[last] - times[0];
         // Rows are evenly spaced but for the last, so this is right or nearly so.
         let mut row = (((time - times[0]) / span * last as f64 + 0.5) as usize).min(last);
@@ -24,7 +26,7 @@ impl Trace {
         } else if !(times[0]..=times[last]).contains(&time) {
             return f64::NAN;
         }
-        row = times.partition_point(|&own| own <= time).min(last);
+        row = times.partition_point(|&row_time| row_time <= time).min(last);
         let share = (time - times[row - 1]) / (times[row] - times[row - 1]);
         values[row - 1] + (values[row] - values[row - 1]) * share
     }
@@ -34,7 +36,7 @@ impl Trace {
 pub fn sampled_rows(rows: usize, points: usize) -> impl Iterator<Item = usize> + Clone {
     let points = points.max(2).min(rows);
     let stride = rows.saturating_sub(1) as f64 / (points.max(2) - 1) as f64;
-    (0..points).map(move |nth| (nth as f64 * stride).round_ties_even() as usize)
+    (0..points).map(move |index| (index as f64 * stride).round_ties_even() as usize)
 }
 
 /// A series at some of its times, with its first, last, least and greatest values.
@@ -44,11 +46,11 @@ pub struct Course {
 }
 
 impl Course {
-    pub fn new(trace: &Trace, nth: usize, points: usize) -> Course {
-        let values = trace.series(nth);
+    pub fn new(trace: &Trace, index: usize, points: usize) -> Course {
+        let values = trace.series(index);
         let finite = values.iter().copied().filter(|value| value.is_finite());
-        let (least, greatest) =
-            (finite.clone().fold(f64::NAN, f64::min), finite.fold(f64::NAN, f64::max));
+        let least = finite.clone().fold(f64::NAN, f64::min);
+        let greatest = finite.fold(f64::NAN, f64::max);
         Course {
             points: sampled_rows(values.len(), points)
                 .map(|row| (trace.times[row], values[row]))

@@ -64,35 +64,37 @@ impl Trade {
         require_within(scenarios.len(), MOST_SCENARIOS, "scenarios to rank", "Compare fewer.")?;
         require_runs(&[scenarios.len(), replications])?;
         require_memory(&[scenarios.len(), replications, criteria.len()], "Ask for fewer runs.")?;
-        if criteria.iter().all(|own| own.goal.is_none()) {
+        if criteria.iter().all(|criterion| criterion.goal.is_none()) {
             return Err(invalid(
                 "no criterion is an objective",
                 "Name a measure to minimize or maximize, with `goal`.",
             ));
         }
-        let (mut outputs, mut criteria) = (Vec::new(), criteria.to_vec());
-        for own in &mut criteria {
-            let (selection, measure) = own.measure.resolve(source)?;
-            if own.weight.is_some_and(|weight| weight <= 0.0) {
+        let mut outputs = Vec::new();
+        let mut criteria = criteria.to_vec();
+        for criterion in &mut criteria {
+            let (selection, measure) = criterion.measure.resolve(source)?;
+            if criterion.weight.is_some_and(|weight| weight <= 0.0) {
                 let message = format!("the weight of `{}` is not positive", measure.label());
                 return Err(invalid(message, "Give a weight above 0, or none."));
             }
             outputs.push(selection);
-            own.measure = measure;
+            criterion.measure = measure;
         }
-        let family =
-            |(name, own): (&str, &Changes)| (name.into(), Family::new(source, own, &[], &outputs));
+        let family = |(name, changes): (&str, &Changes)| {
+            (name.into(), Family::new(source, changes, &[], &outputs))
+        };
         let scenarios = scenarios.map(family).collect();
         Ok(Trade { criteria, outputs, scenarios, replications, seed: source.seed })
     }
 
     pub fn labels(&self) -> Vec<String> {
-        self.criteria.iter().map(|own| own.measure.label()).collect()
+        self.criteria.iter().map(|criterion| criterion.measure.label()).collect()
     }
 
     /// The best first. All scenarios have the same seeds, so that chance favours none.
     pub fn run(&self, host: &dyn Host) -> Result<Vec<Standing>> {
-        let families: Vec<&Family> = self.scenarios.iter().flat_map(|(_, own)| own).collect();
+        let families: Vec<&Family> = self.scenarios.iter().flat_map(|(_, family)| family).collect();
         let count = families.len() * self.replications;
         let outcomes = Ensemble {
             host,
@@ -106,7 +108,7 @@ impl Trade {
                 self.criteria
                     .iter()
                     .enumerate()
-                    .map(|(nth, own)| own.measure.of(trace, nth))
+                    .map(|(index, criterion)| criterion.measure.of(trace, index))
                     .collect()
             },
             progress: (0, count),
@@ -116,16 +118,19 @@ impl Trade {
         let standing = |(name, family): &(String, Result<Family>)| {
             let runs = family.as_ref().ok().and_then(|_| runs.next()).unwrap_or_default();
             let moments: Vec<Moments> = (0..self.criteria.len())
-                .map(|nth| Moments::of(runs.iter().flatten().map(|values| values[nth])))
+                .map(|index| Moments::of(runs.iter().flatten().map(|values| values[index])))
                 .collect();
-            let values: Vec<Option<f64>> = moments.iter().map(|own| finite(own.mean)).collect();
+            let values: Vec<Option<f64>> =
+                moments.iter().map(|moments| finite(moments.mean)).collect();
             let refusal = family.as_ref().err().map(ToString::to_string);
-            let violations = match refusal.or_else(|| runs.iter().find_map(|own| own.clone().err()))
+            let violations = match refusal.or_else(|| runs.iter().find_map(|run| run.clone().err()))
             {
                 Some(why) => vec![format!("a run failed: {why}")],
                 None => {
                     let judged = self.criteria.iter().zip(&moments);
-                    judged.filter_map(|(own, moments)| own.violation(moments, runs.len())).collect()
+                    judged
+                        .filter_map(|(criterion, moments)| criterion.violation(moments, runs.len()))
+                        .collect()
                 }
             };
             Standing {
@@ -134,37 +139,46 @@ impl Trade {
                 score: None,
                 pareto: false,
                 violations,
-                half_widths: moments.iter().map(|own| finite(own.half_width())).collect(),
+                half_widths: moments.iter().map(|moments| finite(moments.half_width())).collect(),
                 values,
             }
         };
-        let (mut feasible, rest): (Vec<Standing>, Vec<Standing>) =
-            self.scenarios.iter().map(standing).partition(|own| own.violations.is_empty());
+        let (mut feasible, rest): (Vec<Standing>, Vec<Standing>) = self
+            .scenarios
+            .iter()
+            .map(standing)
+            .partition(|standing| standing.violations.is_empty());
         self.rank(&mut feasible);
         feasible.extend(rest);
         Ok(feasible)
     }
 
     fn rank(&self, standings: &mut [Standing]) {
-        let objectives = || self.criteria.iter().enumerate().filter(|(_, own)| own.goal.is_some());
+        let objectives =
+            || self.criteria.iter().enumerate().filter(|(_, criterion)| criterion.goal.is_some());
         let merits = |standing: &Standing| -> Vec<f64> {
-            let sign = |own: &Criterion| if own.goal == Some(Goal::Min) { -1.0 } else { 1.0 };
-            objectives().map(|(nth, own)| sign(own) * standing.values[nth].unwrap_or(0.0)).collect()
+            let sign =
+                |criterion: &Criterion| if criterion.goal == Some(Goal::Min) { -1.0 } else { 1.0 };
+            objectives()
+                .map(|(index, criterion)| sign(criterion) * standing.values[index].unwrap_or(0.0))
+                .collect()
         };
         let merits: Vec<Vec<f64>> = standings.iter().map(merits).collect();
-        let weights: Vec<f64> = objectives().map(|(_, own)| own.weight.unwrap_or(1.0)).collect();
-        let range = |nth: usize| {
-            let all = merits.iter().map(|own| own[nth]);
+        let weights: Vec<f64> =
+            objectives().map(|(_, criterion)| criterion.weight.unwrap_or(1.0)).collect();
+        let range = |index: usize| {
+            let all = merits.iter().map(|scenario| scenario[index]);
             (all.clone().fold(f64::NAN, f64::min), all.fold(f64::NAN, f64::max))
         };
         let ranges: Vec<(f64, f64)> = (0..weights.len()).map(range).collect();
-        for (standing, own) in standings.iter_mut().zip(&merits) {
-            let beats =
-                |other: &Vec<f64>| other != own && other.iter().zip(own).all(|(a, b)| a >= b);
+        for (standing, its_merits) in standings.iter_mut().zip(&merits) {
+            let beats = |other: &Vec<f64>| {
+                other != its_merits && other.iter().zip(its_merits).all(|(a, b)| a >= b)
+            };
             let part = |((merit, &(worst, best)), weight): ((&f64, &(f64, f64)), &f64)| {
                 weight * if best > worst { (merit - worst) / (best - worst) } else { 1.0 }
             };
-            let score: f64 = own.iter().zip(&ranges).zip(&weights).map(part).sum();
+            let score: f64 = its_merits.iter().zip(&ranges).zip(&weights).map(part).sum();
             standing.pareto = !merits.iter().any(beats);
             standing.score = Some(score / weights.iter().sum::<f64>());
         }

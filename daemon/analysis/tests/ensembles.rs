@@ -86,8 +86,8 @@ fn aux(name: &str, equation: &str) -> String {
 
 fn bits(findings: &Findings<'_>) -> Vec<Option<u64>> {
     let points = (0..findings.points()).map(|nth| findings.point(nth));
-    let points = points.flat_map(|own| [own.metrics[0], own.half_widths[0]]);
-    let bands = findings.bands(0).into_iter().flat_map(|own| [own.p5, own.p50, own.p95]);
+    let points = points.flat_map(|point| [point.metrics[0], point.half_widths[0]]);
+    let bands = findings.bands(0).into_iter().flat_map(|band| [band.p5, band.p50, band.p95]);
     points.chain(bands).map(|value| value.map(f64::to_bits)).collect()
 }
 
@@ -119,7 +119,7 @@ fn lanes_threads_and_shards_change_no_bit() {
         assert_eq!(findings.failed_runs(), 20);
         outcomes.push((bits(&findings), findings.warnings()));
     }
-    assert!(outcomes.iter().all(|own| *own == outcomes[0]));
+    assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
 }
 
 #[test]
@@ -130,22 +130,24 @@ fn the_ishigami_functions_indices_match_their_closed_form() {
     let range = format!("uniform({}, {PI})", -PI);
     let study =
         model.study(Mode::SobolIndices, &[("a", &range), ("b", &range), ("c", &range)], 8192, 1);
-    let (of_a, of_b) = ((1.0 + 0.1 * PI.powi(4) / 5.0).powi(2) / 2.0, 49.0 / 8.0);
+    let of_a = (1.0 + 0.1 * PI.powi(4) / 5.0).powi(2) / 2.0;
+    let of_b = 49.0 / 8.0;
     let of_a_and_c = 0.01 * PI.powi(8) * 8.0 / 225.0;
     let variance = of_a + of_b + of_a_and_c;
     let wanted = [(of_a, of_a + of_a_and_c), (of_b, of_b), (0.0, of_a_and_c)];
     let indices = model.findings(&study, 1).indices(0);
     assert_eq!(indices.len(), 3);
-    for (own, (first, total)) in indices.into_iter().zip(wanted) {
+    for (index, (first, total)) in indices.into_iter().zip(wanted) {
         for (got, width, part) in [
-            (own.first_order, own.first_order_half_width, first),
-            (own.total, own.total_half_width, total),
+            (index.first_order, index.first_order_half_width, first),
+            (index.total, index.total_half_width, total),
         ] {
-            let (error, width) = ((got.unwrap() - part / variance).abs(), width.unwrap());
+            let error = (got.unwrap() - part / variance).abs();
+            let width = width.unwrap();
             assert!(
                 error < 0.01 && error < width && width < 0.04,
                 "{}: {error} {width}",
-                own.parameter
+                index.parameter
             );
         }
     }
@@ -172,7 +174,8 @@ fn draws_have_their_distributions_moments_and_bands_their_percentiles() {
         {
             let study = model.study(mode, &[("y", text)], 8192, 1);
             let findings = model.findings(&study, 1);
-            let (exact, band) = (findings.statistics(0), findings.bands(0).remove(0));
+            let exact = findings.statistics(0);
+            let band = findings.bands(0).remove(0);
             let pairs = [
                 (exact.mean, Some(mean)),
                 (exact.sd, Some(sd)),

@@ -1,6 +1,6 @@
 //! Differential evolution (best/1/bin, with dither). Each generation runs as one ensemble.
 
-use super::{Calibration, Ending, Free, Search};
+use super::{Calibration, Ending, FreeParameter, Search};
 use crate::Host;
 use crate::ensemble::report;
 use crate::error::Result;
@@ -14,7 +14,7 @@ const SETTLED_ERRORS: f64 = 1e-4;
 /// Their values have settled when each lies within this share of its range from the best.
 const SETTLED_VALUES: f64 = 1e-9;
 
-impl Free {
+impl FreeParameter {
     fn at_share(&self, share: f64) -> f64 {
         self.low + (self.high - self.low) * share
     }
@@ -28,28 +28,35 @@ impl Calibration {
         members: usize,
         host: &dyn Host,
     ) -> Result<Search> {
-        let (mut random, size) =
-            (Rng::with_seed(self.seed.into()), (members * self.free.len()).max(LEAST_POPULATION));
+        let mut random = Rng::with_seed(self.seed.into());
+        let size = (members * self.free.len()).max(LEAST_POPULATION);
         let errors_of = |points: &[Vec<f64>]| -> Result<Vec<f64>> {
             let outcomes = self.evaluate(points, &|trace| self.error(trace), host)?;
-            Ok(outcomes.into_iter().map(|own| own.unwrap_or(f64::NAN).min(f64::INFINITY)).collect())
+            Ok(outcomes
+                .into_iter()
+                .map(|outcome| outcome.unwrap_or(f64::NAN).min(f64::INFINITY))
+                .collect())
         };
-        let mut population = self.spread_out(size, &mut random);
+        let mut population = self.first_population(size, &mut random);
         population[0] = start;
         let mut errors = errors_of(&population)?;
         let best_of = |errors: &[f64]| {
             (0..size).min_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0)
         };
-        let (mut ending, mut evaluations) = (Ending::OutOfRuns, size);
+        let mut ending = Ending::OutOfRuns;
+        let mut evaluations = size;
         for generation in 0..generations {
             report(host, generation, generations)?;
-            let (best, reach) = (best_of(&errors), 0.5 + 0.5 * random.f64());
-            let trial = |member| self.trial(&population, member, best, reach, &mut random);
-            let trials: Vec<Vec<f64>> = (0..size).map(trial).collect();
-            for (member, (error, trial)) in errors_of(&trials)?.into_iter().zip(trials).enumerate()
+            let best = best_of(&errors);
+            let reach = 0.5 + 0.5 * random.f64();
+            let candidate = |member| self.candidate(&population, member, best, reach, &mut random);
+            let candidates: Vec<Vec<f64>> = (0..size).map(candidate).collect();
+            for (member, (error, candidate)) in
+                errors_of(&candidates)?.into_iter().zip(candidates).enumerate()
             {
                 if error <= errors[member] {
-                    (population[member], errors[member]) = (trial, error);
+                    population[member] = candidate;
+                    errors[member] = error;
                 }
             }
             evaluations += size;
@@ -62,18 +69,18 @@ impl Calibration {
     }
 
     /// A Latin hypercube within the bounds.
-    fn spread_out(&self, size: usize, random: &mut Rng) -> Vec<Vec<f64>> {
+    fn first_population(&self, size: usize, random: &mut Rng) -> Vec<Vec<f64>> {
         let (mut population, mut strata) = (vec![Vec::new(); size], Vec::from_iter(0..size));
-        for own in &self.free {
+        for parameter in &self.free {
             random.shuffle(&mut strata);
             for (member, &stratum) in population.iter_mut().zip(&strata) {
-                member.push(own.at_share((stratum as f64 + random.f64()) / size as f64));
+                member.push(parameter.at_share((stratum as f64 + random.f64()) / size as f64));
             }
         }
         population
     }
 
-    fn trial(
+    fn candidate(
         &self,
         population: &[Vec<f64>],
         member: usize,
@@ -84,18 +91,20 @@ impl Calibration {
         let mut picked = vec![member];
         while picked.len() < 3 {
             let other = random.usize(..population.len());
-            picked.extend((!picked.contains(&other)).then_some(other));
+            if !picked.contains(&other) {
+                picked.push(other);
+            }
         }
         let always = random.usize(..self.free.len());
-        let value = |(nth, own): (usize, &Free)| {
-            let mutant = population[best][nth]
-                + reach * (population[picked[1]][nth] - population[picked[2]][nth]);
-            if nth != always && random.f64() >= CROSSOVER {
-                population[member][nth]
-            } else if (own.low..=own.high).contains(&mutant) {
+        let value = |(index, parameter): (usize, &FreeParameter)| {
+            let mutant = population[best][index]
+                + reach * (population[picked[1]][index] - population[picked[2]][index]);
+            if index != always && random.f64() >= CROSSOVER {
+                population[member][index]
+            } else if (parameter.low..=parameter.high).contains(&mutant) {
                 mutant
             } else {
-                own.at_share(random.f64())
+                parameter.at_share(random.f64())
             }
         };
         self.free.iter().enumerate().map(value).collect()
@@ -105,7 +114,9 @@ impl Calibration {
         let moments = Moments::of(errors.iter().copied());
         let is_close = |member: &Vec<f64>| {
             let mut values = member.iter().zip(&population[0]).zip(&self.free);
-            values.all(|((a, b), own)| (a - b).abs() <= SETTLED_VALUES * (own.high - own.low))
+            values.all(|((a, b), parameter)| {
+                (a - b).abs() <= SETTLED_VALUES * (parameter.high - parameter.low)
+            })
         };
         if moments.count < errors.len() {
             None

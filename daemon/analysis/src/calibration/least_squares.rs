@@ -32,7 +32,9 @@ enum Stop {
 impl Problem<'_> {
     fn unscaled(&self, point: &[f64]) -> Vec<f64> {
         let values = point.iter().zip(&self.scales).zip(&self.calibration.free);
-        values.map(|((value, scale), own)| (value * scale).clamp(own.low, own.high)).collect()
+        values
+            .map(|((value, scale), parameter)| (value * scale).clamp(parameter.low, parameter.high))
+            .collect()
     }
 }
 
@@ -60,11 +62,12 @@ impl Residual for Problem<'_> {
         let points = [self.unscaled(point)];
         let residuals =
             self.calibration.residuals_at(&points, self.host).map_err(Stop::Error)?.remove(0);
-        let error = residuals.iter().map(|own| own * own).sum();
+        let error = residuals.iter().map(|residual| residual * residual).sum();
         if error <= *least {
-            ([search.best], *least) = (points, error);
+            [search.best] = points;
+            *least = error;
         }
-        Ok(residuals.into_iter().map(|own| own / self.norm).collect())
+        Ok(residuals.into_iter().map(|residual| residual / self.norm).collect())
     }
 }
 
@@ -74,7 +77,7 @@ impl CostFunction for Problem<'_> {
     type Error = Stop;
 
     fn cost(&self, point: &Vec<f64>) -> std::result::Result<f64, Stop> {
-        Ok(self.residual(point)?.iter().map(|own| own * own / 2.0).sum())
+        Ok(self.residual(point)?.iter().map(|residual| residual * residual / 2.0).sum())
     }
 }
 
@@ -109,14 +112,14 @@ impl Calibration {
     ) -> Result<Search> {
         let search = Search { best: start.to_vec(), ending: Ending::Flat, evaluations: 0 };
         let state = RefCell::new((search, error));
-        let scaled = |value: fn(&super::Free) -> f64| -> Vec<f64> {
-            self.free.iter().map(|own| value(own) / own.scale).collect()
+        let scaled = |value: fn(&super::FreeParameter) -> f64| -> Vec<f64> {
+            self.free.iter().map(|parameter| value(parameter) / parameter.scale).collect()
         };
         let problem = Problem {
             calibration: self,
             host,
-            scales: self.free.iter().map(|own| own.scale).collect(),
-            bounds: [scaled(|own| own.low), scaled(|own| own.high)],
+            scales: self.free.iter().map(|parameter| parameter.scale).collect(),
+            bounds: [scaled(|parameter| parameter.low), scaled(|parameter| parameter.high)],
             norm: if error.is_normal() { error.sqrt() } else { 1.0 },
             budget,
             state: &state,
@@ -127,7 +130,7 @@ impl Calibration {
             .with_absolute_scaled_gradient_tolerance(0.0)
             .with_relative_cost_change_tolerance(1e-12)
             .with_relative_iterate_change_tolerance(1e-10);
-        let executor = Executor::from_start(problem, solver, scaled(|own| own.initial));
+        let executor = Executor::from_start(problem, solver, scaled(|parameter| parameter.initial));
         let ending = match executor.max_iter(budget as u64).run().map(|result| result.report.code())
         {
             Err(ConstraintSolveError::Evaluation(Stop::Error(error))) => return Err(error),

@@ -7,7 +7,7 @@ mod uncertainty;
 
 pub use observations::{Observations, Target};
 
-use crate::ensemble::{Ensemble, Outcome};
+use crate::ensemble::{Ensemble, RunResult};
 use crate::error::{Result, invalid, require_memory, require_runs};
 use crate::family::{Case, Family};
 use crate::{Host, Source, Trace, scenarios};
@@ -81,7 +81,7 @@ struct Search {
 }
 
 /// A parameter's start and its bounds, which may be infinite.
-struct Free {
+struct FreeParameter {
     name: String,
     initial: f64,
     low: f64,
@@ -93,7 +93,7 @@ struct Free {
 pub struct Calibration {
     pub targets: Vec<Target>,
     pub grid: Grid,
-    free: Vec<Free>,
+    free: Vec<FreeParameter>,
     method: Method,
     family: Family,
     outputs: Vec<Selection>,
@@ -119,13 +119,14 @@ impl Ending {
     }
 }
 
-impl Free {
-    fn new(own: &Parameter, in_model: Option<f64>, method: Method) -> Result<Free> {
-        let (low, high) = (own.min.unwrap_or(f64::NEG_INFINITY), own.max.unwrap_or(f64::INFINITY));
+impl FreeParameter {
+    fn new(parameter: &Parameter, in_model: Option<f64>, method: Method) -> Result<FreeParameter> {
+        let low = parameter.min.unwrap_or(f64::NEG_INFINITY);
+        let high = parameter.max.unwrap_or(f64::INFINITY);
         let refuse =
-            |fault: String, hint: &str| Err(invalid(format!("`{}` {fault}", own.name), hint));
+            |fault: String, hint: &str| Err(invalid(format!("`{}` {fault}", parameter.name), hint));
         let is_evolved = matches!(method, Method::Evolution { .. });
-        match own.initial.or(in_model) {
+        match parameter.initial.or(in_model) {
             _ if low >= high => {
                 refuse(format!("has a `min` of {low}, which is not below its `max`"), "Swap them.")
             }
@@ -142,7 +143,7 @@ impl Free {
             ),
             Some(initial) => {
                 let scale = if initial.is_normal() { initial.abs() } else { (high - low).min(1.0) };
-                Ok(Free { name: own.name.clone(), initial, low, high, scale })
+                Ok(FreeParameter { name: parameter.name.clone(), initial, low, high, scale })
             }
         }
     }
@@ -151,17 +152,18 @@ impl Free {
         let tolerance = |bound: f64| (1e-6 * bound.abs()).max(1e-9 * self.scale);
         [self.low, self.high]
             .into_iter()
-            .any(|own| own.is_finite() && (value - own).abs() <= tolerance(own))
+            .any(|bound| bound.is_finite() && (value - bound).abs() <= tolerance(bound))
     }
 }
 
 /// The steps between rows that keep those on both sides of each observed time, if the model saves too few.
 fn finer_rows(grid: &Grid, targets: &[Target]) -> Option<usize> {
-    let times = targets.iter().flat_map(|own| &own.observed).map(|&(time, _)| time);
+    let times = targets.iter().flat_map(|target| &target.observed).map(|&(time, _)| time);
     let steps = times.map(|time| (time - grid.start) / grid.dt);
     let around = steps.flat_map(|step| [(step + 1e-6).floor(), (step - 1e-6).ceil()]);
     let needed = around.map(|step| step as usize).filter(|&step| step < grid.steps);
-    Some(needed.fold(grid.steps_per_row, num_integer::gcd)).filter(|&own| own < grid.steps_per_row)
+    Some(needed.fold(grid.steps_per_row, num_integer::gcd))
+        .filter(|&steps| steps < grid.steps_per_row)
 }
 
 impl Calibration {
@@ -175,21 +177,25 @@ impl Calibration {
         if parameters.is_empty() {
             return Err(invalid("there is nothing to fit", "Give one or more `parameters`."));
         }
-        let selections = source.distinct(parameters.iter().map(|own| own.name.as_str()))?;
+        let selections =
+            source.distinct(parameters.iter().map(|parameter| parameter.name.as_str()))?;
         let in_model = source.current_values(&selections)?;
-        let free =
-            parameters.iter().zip(in_model).map(|(own, value)| Free::new(own, value, method));
-        let free: Vec<Free> = free.collect::<Result<_>>()?;
+        let free = parameters
+            .iter()
+            .zip(in_model)
+            .map(|(parameter, value)| FreeParameter::new(parameter, value, method));
+        let free: Vec<FreeParameter> = free.collect::<Result<_>>()?;
         let varied: Vec<_> =
-            selections.into_iter().zip(free.iter().map(|own| own.initial)).collect();
+            selections.into_iter().zip(free.iter().map(|parameter| parameter.initial)).collect();
         let overrides = [source.overrides_and(&[])?, varied.clone()].concat();
         let grid = Run::new([&source.compile(&overrides, &Options::default())?])?.grid();
         let (outputs, targets) = observations.resolve(source, weights, &grid)?;
         let options = Options { steps_per_row: finer_rows(&grid, &targets), ..Options::default() };
         let plain = source.compile(&overrides, &options)?;
         let grid = Run::new([&plain])?.grid();
-        let (count, hint) = (free.len(), "Fit fewer parameters, or to fewer observations.");
-        let observed = targets.iter().map(|own| own.observed.len()).sum::<usize>();
+        let count = free.len();
+        let hint = "Fit fewer parameters, or to fewer observations.";
+        let observed = targets.iter().map(|target| target.observed.len()).sum::<usize>();
         require_memory(&[observed + count, count + 1, 4], hint)?;
         require_memory(&[grid.rows(), targets.len() + 1], hint)?;
         match method {
@@ -205,19 +211,23 @@ impl Calibration {
             }
         }
         let family = Family::with_options(source, &[], &varied, &outputs, options)?;
-        let inputs = varied.iter().filter_map(|(own, _)| plain.input(own)).collect();
+        let inputs = varied.iter().filter_map(|(selection, _)| plain.input(selection)).collect();
         let seed = source.seed;
         Ok(Calibration { targets, grid, free, method, family, outputs, plain, inputs, seed })
     }
 
     pub fn run(&mut self, host: &dyn Host) -> Result<Fit> {
-        let start: Vec<f64> = self.free.iter().map(|own| own.initial).collect();
+        let start: Vec<f64> = self.free.iter().map(|parameter| parameter.initial).collect();
         let first = scenarios::traced(&self.plain, &self.outputs, host)?;
         let initial_error = self.error(&first.trace);
         self.rescale(&start, host)?;
         let Search { best, ending, evaluations } = match self.method {
             Method::LeastSquares { .. } if !initial_error.is_finite() => {
-                let why = first.warnings.first().map(|own| format!(": {own}")).unwrap_or_default();
+                let why = first
+                    .warnings
+                    .first()
+                    .map(|warning| format!(": {warning}"))
+                    .unwrap_or_default();
                 let message = format!("with the initial values, a target is NaN or infinite{why}");
                 return Err(invalid(
                     message,
@@ -235,21 +245,26 @@ impl Calibration {
         let trace = trace
             .map_err(|why| invalid(format!("no run succeeded: {why}"), "Narrow the bounds."))?;
         let mut fitted = self.plain.clone();
-        self.inputs.iter().zip(&best).for_each(|(input, &value)| fitted.set(input, value));
-        let mut warnings = match Run::new([&fitted])?.keeps_shape() {
-            true => scenarios::traced(&fitted, &self.outputs, host)?.warnings,
-            false => first.warnings,
+        for (input, &value) in self.inputs.iter().zip(&best) {
+            fitted.set(input, value);
+        }
+        let mut warnings = if Run::new([&fitted])?.keeps_shape() {
+            scenarios::traced(&fitted, &self.outputs, host)?.warnings
+        } else {
+            first.warnings
         };
         let final_error = self.error(&trace);
-        warnings.extend((!ending.has_converged()).then(|| ending.message().to_owned()));
+        if !ending.has_converged() {
+            warnings.push(ending.message().to_owned());
+        }
         let errors = self.standard_errors(&best, final_error, host, &mut warnings)?;
-        let estimate = |(nth, (own, fitted)): (usize, (&Free, f64))| Estimate {
-            name: own.name.clone(),
-            initial: own.initial,
+        let estimate = |(index, (parameter, fitted)): (usize, (&FreeParameter, f64))| Estimate {
+            name: parameter.name.clone(),
+            initial: parameter.initial,
             fitted,
-            std_error: errors.get(nth).copied(),
-            bounds: [own.low, own.high].map(crate::statistics::finite),
-            at_bound: own.is_at_bound(fitted),
+            std_error: errors.get(index).copied(),
+            bounds: [parameter.low, parameter.high].map(crate::statistics::finite),
+            at_bound: parameter.is_at_bound(fitted),
         };
         let estimates = self.free.iter().zip(best).enumerate().map(estimate).collect();
         Ok(Fit { estimates, ending, evaluations, initial_error, final_error, trace, warnings })
@@ -262,34 +277,39 @@ impl Calibration {
             target.observed.iter().map(|(_, value)| (target.weight * value).powi(2))
         });
         let visible = VISIBLE * weighted.sum::<f64>().sqrt();
-        let larger = |own: &Free| {
-            let sizes = [(own.high - own.low).min(1.0), own.high - own.low];
-            sizes.into_iter().find(|size| size.is_finite() && *size > FAR * own.scale)
+        let larger = |parameter: &FreeParameter| {
+            let sizes = [(parameter.high - parameter.low).min(1.0), parameter.high - parameter.low];
+            sizes.into_iter().find(|size| size.is_finite() && *size > FAR * parameter.scale)
         };
-        let mut scales: Vec<f64> = self.free.iter().map(|own| own.scale).collect();
+        let mut scales: Vec<f64> = self.free.iter().map(|parameter| parameter.scale).collect();
         let mut open =
-            Vec::from_iter((0..start.len()).filter(|&nth| larger(&self.free[nth]).is_some()));
+            Vec::from_iter((0..start.len()).filter(|&index| larger(&self.free[index]).is_some()));
         while !open.is_empty() {
             let columns = self.jacobian(start, host)?;
-            open.retain(|&nth| {
-                let (own, column) = (&mut self.free[nth], &columns[nth]);
-                if own.scale * uncertainty::dot(column, column).sqrt() > visible {
-                    scales[nth] = own.scale;
+            open.retain(|&index| {
+                let parameter = &mut self.free[index];
+                let column = &columns[index];
+                if parameter.scale * uncertainty::dot(column, column).sqrt() > visible {
+                    scales[index] = parameter.scale;
                     return false;
                 }
-                larger(own).map(|size| own.scale = size).is_some()
+                let Some(size) = larger(parameter) else { return false };
+                parameter.scale = size;
+                true
             });
         }
-        self.free.iter_mut().zip(scales).for_each(|(own, scale)| own.scale = scale);
+        for (parameter, scale) in self.free.iter_mut().zip(scales) {
+            parameter.scale = scale;
+        }
         Ok(())
     }
 
     fn residuals<'a>(&'a self, trace: &'a Trace) -> impl Iterator<Item = f64> + 'a {
-        self.targets.iter().enumerate().flat_map(move |(nth, target)| {
+        self.targets.iter().enumerate().flat_map(move |(index, target)| {
             target
                 .observed
                 .iter()
-                .map(move |&(time, value)| target.weight * (trace.at(nth, time) - value))
+                .map(move |&(time, value)| target.weight * (trace.at(index, time) - value))
         })
     }
 
@@ -298,7 +318,7 @@ impl Calibration {
     }
 
     fn observed(&self) -> usize {
-        self.targets.iter().map(|own| own.observed.len()).sum()
+        self.targets.iter().map(|target| target.observed.len()).sum()
     }
 
     /// Runs the points side by side. All have the same seed, so a stochastic model has one error surface.
@@ -307,7 +327,7 @@ impl Calibration {
         points: &[Vec<f64>],
         reduce: &(dyn Fn(&Trace) -> T + Sync),
         host: &dyn Host,
-    ) -> Result<Vec<Outcome<T>>> {
+    ) -> Result<Vec<RunResult<T>>> {
         let case = |run: usize| Case {
             family: &self.family,
             values: points[run].clone(),
@@ -317,29 +337,33 @@ impl Calibration {
             .collect(points.len())
     }
 
-    /// A failed run's are NaN.
+    /// The residuals of a failed run are NaN.
     fn residuals_at(&self, points: &[Vec<f64>], host: &dyn Host) -> Result<Vec<Vec<f64>>> {
         let outcomes = self.evaluate(points, &|trace| self.residuals(trace).collect(), host)?;
         Ok(outcomes
             .into_iter()
-            .map(|own| own.unwrap_or_else(|_| vec![f64::NAN; self.observed()]))
+            .map(|outcome| outcome.unwrap_or_else(|_| vec![f64::NAN; self.observed()]))
             .collect())
     }
 
     /// The residuals' derivatives, one column for each parameter, by forward differences within the bounds.
     fn jacobian(&self, point: &[f64], host: &dyn Host) -> Result<Vec<Vec<f64>>> {
         let mut points = vec![point.to_vec(); point.len() + 1];
-        for (nth, own) in self.free.iter().enumerate() {
-            let (value, step) = (point[nth], f64::EPSILON.sqrt() * point[nth].abs().max(own.scale));
-            let goes_up = value + step <= own.high || own.high - value > value - own.low;
-            points[nth][nth] =
-                if goes_up { value + step } else { value - step }.clamp(own.low, own.high);
+        for (index, parameter) in self.free.iter().enumerate() {
+            let value = point[index];
+            let step = f64::EPSILON.sqrt() * point[index].abs().max(parameter.scale);
+            let goes_up =
+                value + step <= parameter.high || parameter.high - value > value - parameter.low;
+            points[index][index] = if goes_up { value + step } else { value - step }
+                .clamp(parameter.low, parameter.high);
         }
         let mut columns = self.residuals_at(&points, host)?;
         let centre = columns.pop().unwrap_or_default();
-        for (nth, column) in columns.iter_mut().enumerate() {
-            let step = points[nth][nth] - point[nth];
-            column.iter_mut().zip(&centre).for_each(|(own, centre)| *own = (*own - centre) / step);
+        for (index, column) in columns.iter_mut().enumerate() {
+            let step = points[index][index] - point[index];
+            for (residual, centre) in column.iter_mut().zip(&centre) {
+                *residual = (*residual - centre) / step;
+            }
         }
         Ok(columns)
     }

@@ -22,7 +22,8 @@ pub struct Target {
 
 impl Observations {
     fn check_times(&self, grid: &Grid) -> Result<()> {
-        let (start, stop) = (grid.start, grid.row_time(grid.rows()));
+        let start = grid.start;
+        let stop = grid.row_time(grid.rows());
         let run = start - 1e-9 * grid.dt..=stop + 1e-9 * grid.dt;
         if self.times.len() < 2 || self.targets.is_empty() {
             let hint = "Give `time` and `targets`, or `csv_path`.";
@@ -47,7 +48,8 @@ impl Observations {
     ) -> Result<(Vec<Selection>, Vec<Target>)> {
         self.check_times(grid)?;
         let flat = Flat::new(source.db, source.root);
-        let (mut outputs, mut targets) = (Vec::new(), Vec::new());
+        let mut outputs = Vec::new();
+        let mut targets = Vec::new();
         for (given, values) in &self.targets {
             let (selection, name) = source.series(given)?;
             let observed: Vec<(f64, f64)> = self
@@ -74,8 +76,8 @@ impl Observations {
         }
         for (name, weight) in weights {
             let (selection, _) = source.series(name)?;
-            match outputs.iter().position(|own| *own == selection) {
-                Some(nth) if *weight > 0.0 => targets[nth].weight = *weight,
+            match outputs.iter().position(|output| *output == selection) {
+                Some(index) if *weight > 0.0 => targets[index].weight = *weight,
                 Some(_) => {
                     return Err(invalid(
                         format!("the weight of `{name}` is {weight}"),

@@ -4,8 +4,8 @@ use super::{Calibration, Method};
 use crate::Host;
 use crate::error::Result;
 
-/// A combination of parameters with less than this share of the strongest one's effect is in doubt.
-const DOUBTFUL: f64 = 1e-8;
+/// A combination of parameters with less than this share of the strongest one's effect is poorly determined.
+const WEAK: f64 = 1e-8;
 /// Below this share, standard errors would be noise.
 const SINGULAR: f64 = 1e-12;
 /// The weight from which a parameter is named as part of such a combination.
@@ -74,29 +74,32 @@ impl Calibration {
             directions.iter().filter(move |(strength, _)| *strength <= share * strongest)
         };
         let mut warn = |is_named: &dyn Fn(usize) -> bool, text: &dyn Fn(String) -> String| {
-            let named = (0..best.len()).filter(|&nth| is_named(nth));
+            let named = (0..best.len()).filter(|&index| is_named(index));
             let names: Vec<String> =
-                named.map(|nth| format!("`{}`", self.free[nth].name)).collect();
-            warnings.extend((!names.is_empty()).then(|| text(names.join(", "))));
+                named.map(|index| format!("`{}`", self.free[index].name)).collect();
+            if !names.is_empty() {
+                warnings.push(text(names.join(", ")));
+            }
             !names.is_empty()
         };
         let is_evolved = matches!(self.method, Method::Evolution { .. });
-        let advice = match is_evolved {
-            true => "",
-            false => "; fit what acts in steps, such as a transit time, by differential evolution",
+        let advice = if is_evolved {
+            ""
+        } else {
+            "; fit what acts in steps, such as a transit time, by differential evolution"
         };
-        warn(&|nth| lengths[nth] == 0.0, &|names| {
+        warn(&|index| lengths[index] == 0.0, &|names| {
             format!("near the fit, the targets do not depend on {names}{advice}")
         });
         warn(
-            &|nth| {
-                lengths[nth] > 0.0 && weak(DOUBTFUL).any(|(_, vector)| vector[nth].abs() > INVOLVED)
+            &|index| {
+                lengths[index] > 0.0 && weak(WEAK).any(|(_, vector)| vector[index].abs() > INVOLVED)
             },
             &|names| {
                 format!("the data cannot tell apart {names}; fix one of them, or observe more")
             },
         );
-        let is_bounded = warn(&|nth| self.free[nth].is_at_bound(best[nth]), &|names| {
+        let is_bounded = warn(&|index| self.free[index].is_at_bound(best[index]), &|names| {
             format!("the fit is at a bound of {names}, so there are no standard errors")
         });
         let freedom = self.observed().saturating_sub(best.len());
@@ -109,9 +112,9 @@ impl Calibration {
         if is_bounded || is_evolved || freedom == 0 || weak(SINGULAR).next().is_some() {
             return Ok(Vec::new());
         }
-        let standard_error = |(nth, length): (usize, &f64)| {
+        let standard_error = |(index, length): (usize, &f64)| {
             let inverse: f64 =
-                directions.iter().map(|(strength, vector)| vector[nth].powi(2) / strength).sum();
+                directions.iter().map(|(strength, vector)| vector[index].powi(2) / strength).sum();
             (error / freedom as f64 * inverse).sqrt() / length
         };
         Ok(lengths.iter().enumerate().map(standard_error).collect())

@@ -34,7 +34,7 @@ pub struct Loop {
     pub polarity: Polarity,
     /// In the order of cause and effect, from a stock if it has one.
     pub variables: Vec<String>,
-    /// Those that it reaches through a delay or a smooth in their own equations.
+    /// The variables that it reaches through a delay or a smooth in their own equations.
     pub delayed: Vec<String>,
     /// Loops compete only with those of their partition, whose stocks all affect one another.
     pub partition: usize,
@@ -61,7 +61,7 @@ pub struct Dominance {
     pub periods: Vec<Period>,
     /// The model has too many loops to find them all, so these are the strongest that a search found.
     pub is_partial: bool,
-    /// Those of the run.
+    /// The warnings of the run.
     pub warnings: Vec<String>,
 }
 
@@ -73,7 +73,7 @@ pub struct Feedback {
 }
 
 /// The cycles that pass through the same variables, by whatever ways inside their delays and smooths.
-struct Merged {
+struct MergedLoop {
     /// Each variable, and whether it is reached through a delay or a smooth.
     nodes: Vec<(u32, bool)>,
     signs: Signs,
@@ -102,26 +102,30 @@ impl Feedback {
             None => (network.strongest(&scores, host)?, true),
         };
         let merged = self.merge(&cycles, &scores, host)?;
-        let partition = |own: &Merged| network.partitions[own.nodes[0].0 as usize];
+        let partition =
+            |merged_loop: &MergedLoop| network.partitions[merged_loop.nodes[0].0 as usize];
         let mut totals: FxHashMap<u32, (usize, Vec<f64>)> = FxHashMap::default();
-        for own in &merged {
+        for merged_loop in &merged {
             let next = totals.len() + 1;
             let (_, total) = totals
-                .entry(partition(own))
+                .entry(partition(merged_loop))
                 .or_insert_with(|| (next, vec![0.0; scores.times.len()]));
-            total.iter_mut().zip(&own.scores).for_each(|(total, score)| *total += score.abs());
+            total
+                .iter_mut()
+                .zip(&merged_loop.scores)
+                .for_each(|(total, score)| *total += score.abs());
         }
-        let describe = |own: Merged| {
-            let (partition, totals) = &totals[&partition(&own)];
-            self.describe(own, *partition, totals)
+        let describe = |merged_loop: MergedLoop| {
+            let (partition, totals) = &totals[&partition(&merged_loop)];
+            self.describe(merged_loop, *partition, totals)
         };
         let mut loops: Vec<Loop> = merged.into_iter().map(describe).collect();
         put_in_order(&mut loops, totals.len());
         let mut counts = [0; 3];
-        for own in &mut loops {
-            let kind = own.polarity as usize;
+        for found in &mut loops {
+            let kind = found.polarity as usize;
             counts[kind] += 1;
-            own.id = format!("{}{}", ["R", "B", "M"][kind], counts[kind]);
+            found.id = format!("{}{}", ["R", "B", "M"][kind], counts[kind]);
         }
         Ok(Dominance {
             periods: periods(&loops, &scores.times),
@@ -134,8 +138,9 @@ impl Feedback {
 
     /// Of several ways through a delay or a smooth, the strongest at each time counts. A way past it
     /// is another loop, as in `x * (1 - SMTH1(x, 2))`.
-    fn merge(&self, cycles: &[Cycle], scores: &Scores, host: &dyn Host) -> Result<Vec<Merged>> {
-        let (mut merged, mut places) = (Vec::<Merged>::new(), FxHashMap::default());
+    fn merge(&self, cycles: &[Cycle], scores: &Scores, host: &dyn Host) -> Result<Vec<MergedLoop>> {
+        let mut merged = Vec::<MergedLoop>::new();
+        let mut places = FxHashMap::default();
         for cycle in cycles {
             report(host, 0, 1)?;
             let is_variable = |node: u32| self.labels[node as usize].is_some();
@@ -153,29 +158,30 @@ impl Feedback {
             }
             let mut product = vec![1.0; scores.times.len()];
             for &link in cycle {
-                product
-                    .iter_mut()
-                    .zip(&scores.links[link as usize])
-                    .for_each(|(own, score)| *own *= score);
+                for (product, score) in product.iter_mut().zip(&scores.links[link as usize]) {
+                    *product *= score;
+                }
             }
             let place = *places.entry(nodes.clone()).or_insert(merged.len());
             if place == merged.len() {
-                merged.push(Merged {
+                merged.push(MergedLoop {
                     nodes,
                     signs: Signs::default(),
                     scores: vec![0.0; product.len()],
                 });
             }
-            let own = &mut merged[place];
-            for (kept, score) in own.scores.iter_mut().zip(product) {
-                *kept = if score.is_finite() && score.abs() > kept.abs() { score } else { *kept };
+            let merged_loop = &mut merged[place];
+            for (kept, score) in merged_loop.scores.iter_mut().zip(product) {
+                if score.is_finite() && score.abs() > kept.abs() {
+                    *kept = score;
+                }
             }
             let links = cycle.iter().map(|&link| scores.signs[link as usize]);
             let sign: f64 =
                 links.clone().map(|signs| if signs.negative { -1.0 } else { 1.0 }).product();
-            own.signs.note(sign);
+            merged_loop.signs.note(sign);
             if links.clone().any(|signs| signs.positive && signs.negative) {
-                own.signs.note(-sign);
+                merged_loop.signs.note(-sign);
             }
         }
         Ok(merged)
@@ -187,7 +193,7 @@ impl Feedback {
 
     fn describe(
         &self,
-        Merged { mut nodes, signs, scores }: Merged,
+        MergedLoop { mut nodes, signs, scores }: MergedLoop,
         partition: usize,
         totals: &[f64],
     ) -> Loop {
@@ -220,11 +226,11 @@ impl Feedback {
 /// A loop by itself has all of its partition's behaviour, so the partitions with most loops come first.
 fn put_in_order(loops: &mut [Loop], partitions: usize) {
     let mut sizes = vec![0usize; partitions + 1];
-    loops.iter().for_each(|own| sizes[own.partition] += 1);
+    loops.iter().for_each(|found| sizes[found.partition] += 1);
     loops.sort_by(|a, b| b.importance.total_cmp(&a.importance));
-    loops.sort_by_key(|own| (std::cmp::Reverse(sizes[own.partition]), own.partition));
+    loops.sort_by_key(|found| (std::cmp::Reverse(sizes[found.partition]), found.partition));
     for (rivals, number) in loops.chunk_by_mut(|a, b| a.partition == b.partition).zip(1..) {
-        rivals.iter_mut().for_each(|own| own.partition = number);
+        rivals.iter_mut().for_each(|found| found.partition = number);
     }
 }
 
@@ -232,18 +238,18 @@ fn periods(loops: &[Loop], times: &[f64]) -> Vec<Period> {
     let mut periods = Vec::<Period>::new();
     for rivals in loops.chunk_by(|a, b| a.partition == b.partition) {
         let mut last = None;
-        for (nth, &time) in times.iter().enumerate() {
-            let largest = rivals.iter().map(|own| own.shares[nth].abs()).fold(0.0, f64::max);
+        for (index, &time) in times.iter().enumerate() {
+            let largest = rivals.iter().map(|rival| rival.shares[index].abs()).fold(0.0, f64::max);
             let leads =
-                |&at: &usize| largest > 0.0 && rivals[at].shares[nth].abs() >= largest - TIE;
+                |&at: &usize| largest > 0.0 && rivals[at].shares[index].abs() >= largest - TIE;
             let leader = last.filter(leads).or_else(|| (0..rivals.len()).find(leads));
             match (leader.map(|at| &rivals[at]), periods.last_mut()) {
                 (Some(_), Some(period)) if leader == last => period.to = time,
-                (Some(own), _) => periods.push(Period {
-                    partition: own.partition,
+                (Some(leader), _) => periods.push(Period {
+                    partition: leader.partition,
                     from: time,
                     to: time,
-                    id: own.id.clone(),
+                    id: leader.id.clone(),
                 }),
                 (None, _) => {}
             }

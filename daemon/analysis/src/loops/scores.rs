@@ -40,18 +40,20 @@ pub(super) fn score(
     causality: &Causality,
     host: &dyn Host,
 ) -> Result<Scores> {
-    let (mut run, mut scorer, count) =
-        (Run::new([simulation])?, Scorer::new(causality), causality.links.len());
+    let mut run = Run::new([simulation])?;
+    let mut scorer = Scorer::new(causality);
+    let count = causality.links.len();
     let mut scores = Scores {
         times: Vec::new(),
         links: vec![Vec::new(); count],
         signs: vec![Signs::default(); count],
     };
-    let (steps, mut current) = (run.grid().steps, 0);
+    let steps = run.grid().steps;
+    let mut current = 0;
     let wanted = STEPS.min(SCORES / count.max(1)).min(steps);
     run.next(0)?;
     // Each score compares a step with the one before it.
-    for (nth, before) in sampled_rows(steps, wanted).enumerate() {
+    for (index, before) in sampled_rows(steps, wanted).enumerate() {
         while current < before {
             report(host, current, 2 * steps)?;
             run.next((before - current).min(64))?;
@@ -59,20 +61,19 @@ pub(super) fn score(
         }
         report(host, current, 2 * steps)?;
         scorer.remember(&run);
-        if nth.is_multiple_of(wanted.div_ceil(NUDGES)) {
-            scorer
-                .responses(&run)
-                .zip(&mut scores.signs)
-                .for_each(|(change, signs)| signs.note(change));
+        if index.is_multiple_of(wanted.div_ceil(NUDGES)) {
+            for (change, signs) in scorer.responses(&run).zip(&mut scores.signs) {
+                signs.note(change);
+            }
         }
         scores.times.extend(run.next(1)?);
         current += 1;
         let links = scores.links.iter_mut().zip(&mut scores.signs);
-        for ([cause, effect, partial], (own, signs)) in scorer.changes(&run).zip(links) {
+        for ([cause, effect, partial], (link_scores, signs)) in scorer.changes(&run).zip(links) {
             let score = partial / effect.abs() * cause.signum();
             let score = if score.is_finite() && cause != 0.0 { score } else { 0.0 };
             signs.note(score);
-            own.push(score);
+            link_scores.push(score);
         }
     }
     Ok(scores)

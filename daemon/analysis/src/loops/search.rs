@@ -29,23 +29,24 @@ pub(super) struct Network<'a> {
 
 impl<'a> Network<'a> {
     pub(super) fn new(causality: &'a Causality, scores: &Scores) -> Network<'a> {
-        let (count, links) = (causality.nodes.len(), &causality.links);
+        let count = causality.nodes.len();
+        let links = &causality.links;
         let (mut leaving, mut graph, mut partitions) =
             (vec![Vec::new(); count], Graph::default(), vec![0; count]);
-        for (link, nth) in links.iter().zip(0u32..) {
-            if scores.signs[nth as usize] != Signs::default() {
-                leaving[link.from as usize].push(nth);
+        for (link, index) in links.iter().zip(0u32..) {
+            if scores.signs[index as usize] != Signs::default() {
+                leaving[link.from as usize].push(index);
             }
         }
-        for own in &leaving {
-            own.iter().for_each(|&link| graph.push_edge(links[link as usize].to));
+        for node_links in &leaving {
+            node_links.iter().for_each(|&link| graph.push_edge(links[link as usize].to));
             graph.finish_node();
         }
         graph.components(0..graph.len(), |members, _| {
             members.iter().for_each(|&member| partitions[member as usize] = members[0])
         });
-        for (own, partition) in leaving.iter_mut().zip(&partitions) {
-            own.retain(|&link| partitions[links[link as usize].to as usize] == *partition);
+        for (node_links, partition) in leaving.iter_mut().zip(&partitions) {
+            node_links.retain(|&link| partitions[links[link as usize].to as usize] == *partition);
         }
         Network { causality, leaving, partitions }
     }
@@ -57,12 +58,16 @@ impl<'a> Network<'a> {
 
     /// Johnson's algorithm. `None` if there are too many loops, or finding them takes too long.
     pub(super) fn all(&self) -> Option<Vec<Cycle>> {
-        let (count, mut cycles, mut work) = (self.leaving.len(), Vec::new(), 0);
+        let count = self.leaving.len();
+        let mut cycles = Vec::new();
+        let mut work = 0;
         // A node is blocked while it has the number of the current start.
-        let (mut blocked, mut waiting) = (vec![usize::MAX; count], vec![Vec::new(); count]);
+        let mut blocked = vec![usize::MAX; count];
+        let mut waiting = vec![Vec::new(); count];
         for start in 0..count {
             // Each node on the path, its next link, and whether a loop has gone through it.
-            let (mut path, mut links) = (vec![(start, 0, false)], Vec::new());
+            let mut path = vec![(start, 0, false)];
+            let mut links = Vec::new();
             while let Some((node, next, is_on_loop)) = path.last_mut() {
                 work += 1;
                 if work > WORK || cycles.len() > MOST_LOOPS {
@@ -82,21 +87,28 @@ impl<'a> Network<'a> {
                     }
                     continue;
                 }
-                let (node, is_on_loop) = (*node, *is_on_loop);
+                let node = *node;
+                let is_on_loop = *is_on_loop;
                 let mut freed = Vec::from_iter(is_on_loop.then_some(node));
-                while let Some(own) = freed.pop() {
-                    if std::mem::replace(&mut blocked[own], usize::MAX) == start {
-                        freed.append(&mut waiting[own]);
+                while let Some(unblocked) = freed.pop() {
+                    if std::mem::replace(&mut blocked[unblocked], usize::MAX) == start {
+                        freed.append(&mut waiting[unblocked]);
                     }
                 }
-                for &link in self.leaving[node].iter().filter(|_| !is_on_loop) {
-                    let waiting = &mut waiting[self.ends(link).1];
-                    work += waiting.len();
-                    waiting.extend((!waiting.contains(&node)).then_some(node));
+                if !is_on_loop {
+                    for &link in &self.leaving[node] {
+                        let waiting = &mut waiting[self.ends(link).1];
+                        work += waiting.len();
+                        if !waiting.contains(&node) {
+                            waiting.push(node);
+                        }
+                    }
                 }
                 path.pop();
                 links.pop();
-                path.last_mut().into_iter().for_each(|(.., own)| *own |= is_on_loop);
+                if let Some((.., parent_is_on_loop)) = path.last_mut() {
+                    *parent_is_on_loop |= is_on_loop;
+                }
             }
         }
         Some(cycles)
@@ -107,15 +119,17 @@ impl<'a> Network<'a> {
         let is_state =
             |&node: &usize| self.causality.nodes[node].is_none() && !self.leaving[node].is_empty();
         let states: Vec<usize> = (0..self.leaving.len()).filter(is_state).collect();
-        let (mut cycles, mut seen, mut work) = (Vec::new(), FxHashSet::default(), 0);
+        let mut cycles = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut work = 0;
         let mut times: Vec<usize> = sampled_rows(scores.times.len(), SEARCHES).collect();
         // If the work runs out, the middle of the run has been searched, and not only its start.
         let half = times.len() / 2;
         times.rotate_left(half);
-        for (nth, time) in times.into_iter().enumerate() {
+        for (index, time) in times.into_iter().enumerate() {
             let costs = self.costs(scores, time);
             for &state in &states {
-                report(host, SEARCHES + nth, 2 * SEARCHES)?;
+                report(host, SEARCHES + index, 2 * SEARCHES)?;
                 for mut cycle in self.cheapest(state, &costs, &mut work) {
                     let lowest = (0..cycle.len()).min_by_key(|&at| self.ends(cycle[at]).0);
                     cycle.rotate_left(lowest.unwrap_or(0));
@@ -134,11 +148,11 @@ impl<'a> Network<'a> {
     /// How far each link falls short of the strongest into the same node, as a logarithm.
     fn costs(&self, scores: &Scores, time: usize) -> Vec<f64> {
         let strength = |link: u32| scores.links[link as usize][time].abs().max(1e-12).ln();
-        let (links, mut strongest) =
-            (0..scores.links.len() as u32, vec![f64::MIN; self.leaving.len()]);
+        let links = 0..scores.links.len() as u32;
+        let mut strongest = vec![f64::MIN; self.leaving.len()];
         for link in links.clone() {
-            let own = &mut strongest[self.ends(link).1];
-            *own = own.max(strength(link));
+            let into_node = &mut strongest[self.ends(link).1];
+            *into_node = into_node.max(strength(link));
         }
         links.map(|link| strongest[self.ends(link).1] - strength(link)).collect()
     }
@@ -146,7 +160,8 @@ impl<'a> Network<'a> {
     /// Dijkstra's algorithm. Costs are not negative, so their bits are in their order.
     fn cheapest(&self, start: usize, costs: &[f64], work: &mut usize) -> Vec<Cycle> {
         let mut came_by = rustc_hash::FxHashMap::default();
-        let (mut open, mut cycles) = (BinaryHeap::new(), Vec::new());
+        let mut open = BinaryHeap::new();
+        let mut cycles = Vec::new();
         open.extend(
             self.leaving[start].iter().map(|&link| Reverse((costs[link as usize].to_bits(), link))),
         );

@@ -62,12 +62,12 @@ impl Levels {
         }
     }
 
-    pub(super) fn get(&self, nth: usize) -> f64 {
+    pub(super) fn get(&self, index: usize) -> f64 {
         match *self {
-            Levels::Listed(ref values) => values[nth],
-            Levels::Even { stop, count, .. } if nth + 1 == count => stop,
+            Levels::Listed(ref values) => values[index],
+            Levels::Even { stop, count, .. } if index + 1 == count => stop,
             Levels::Even { start, stop, count } => {
-                start + (stop - start) * nth as f64 / (count - 1) as f64
+                start + (stop - start) * index as f64 / (count - 1) as f64
             }
         }
     }
@@ -80,13 +80,13 @@ impl Parameter {
             (_, Some(start), Some(stop), Some(count)) => Levels::Even { start, stop, count },
             _ => Levels::Listed(Vec::new()),
         };
-        match levels.len() >= least {
-            true => Ok(levels),
-            false => Err(invalid(
+        if levels.len() < least {
+            return Err(invalid(
                 format!("`{}` needs {least} or more values to take", self.name),
                 "Give `values`, or `start`, `stop` and `steps`. A distribution needs a mode that samples.",
-            )),
+            ));
         }
+        Ok(levels)
     }
 
     fn quantiles(&self) -> Result<Quantiles> {
@@ -109,8 +109,9 @@ impl Design {
         samples: usize,
         seed: u32,
     ) -> Result<Design> {
-        let levels =
-            |least| parameters.iter().map(|own| own.levels(least)).collect::<Result<Vec<_>>>();
+        let levels = |least| {
+            parameters.iter().map(|parameter| parameter.levels(least)).collect::<Result<Vec<_>>>()
+        };
         let quantiles = || parameters.iter().map(Parameter::quantiles).collect::<Result<Vec<_>>>();
         let sampled =
             |sampler| quantiles().map(|quantiles| Design::Sampled { sampler, quantiles, samples });
@@ -124,7 +125,7 @@ impl Design {
             Mode::Grid => Design::Grid(levels(1)?),
             Mode::Table => {
                 let columns = levels(1)?;
-                if columns.iter().any(|own| own.len() != columns[0].len()) {
+                if columns.iter().any(|column| column.len() != columns[0].len()) {
                     let hint = "In a table, each has one value for each run.";
                     return Err(invalid("the parameters differ in their numbers of values", hint));
                 }
@@ -162,33 +163,35 @@ impl Design {
     pub(super) fn point(&self, mut point: usize) -> (usize, Vec<f64>) {
         let values = match self {
             Design::OneAtATime(levels) => {
-                for (nth, own) in levels.iter().enumerate() {
-                    if (1..=own.len()).contains(&point) {
-                        return (nth + 1, vec![own.get(point - 1)]);
+                for (index, levels) in levels.iter().enumerate() {
+                    if (1..=levels.len()).contains(&point) {
+                        return (index + 1, vec![levels.get(point - 1)]);
                     }
-                    point = point.saturating_sub(own.len());
+                    point = point.saturating_sub(levels.len());
                 }
                 Vec::new()
             }
             Design::Grid(levels) => {
                 let mut values = vec![0.0; levels.len()];
-                for (value, own) in values.iter_mut().zip(levels).rev() {
-                    (*value, point) = (own.get(point % own.len()), point / own.len());
+                for (value, levels) in values.iter_mut().zip(levels).rev() {
+                    *value = levels.get(point % levels.len());
+                    point /= levels.len();
                 }
                 values
             }
-            Design::Table(columns) => columns.iter().map(|own| own.get(point)).collect(),
+            Design::Table(columns) => columns.iter().map(|column| column.get(point)).collect(),
             Design::Sampled { sampler, quantiles, .. } => quantiles
                 .iter()
                 .enumerate()
-                .map(|(nth, own)| own(sampler.share(point, nth)))
+                .map(|(index, quantile)| quantile(sampler.share(point, index)))
                 .collect(),
             Design::Crossed { sampler, quantiles, .. } => {
                 let count = quantiles.len();
-                let (sample, role) = (point / (count + 2), point % (count + 2));
-                let draw = |(nth, own): (usize, &Quantiles)| {
-                    let is_from_b = role == 1 || role == nth + 2;
-                    own(sampler.share(sample, if is_from_b { count + nth } else { nth }))
+                let sample = point / (count + 2);
+                let role = point % (count + 2);
+                let draw = |(index, quantile): (usize, &Quantiles)| {
+                    let is_from_b = role == 1 || role == index + 2;
+                    quantile(sampler.share(sample, if is_from_b { count + index } else { index }))
                 };
                 quantiles.iter().enumerate().map(draw).collect()
             }

@@ -23,17 +23,25 @@ pub(super) fn one_of(levels: Levels) -> Quantiles {
 
 /// For a distribution of positive values. statrs stops its search at an absolute tolerance, which
 /// is too coarse near zero, so an answer that misses its share is found again by bisection.
-fn searched(own: impl ContinuousCDF<f64, f64> + Send + Sync + 'static, scale: f64) -> Quantiles {
+fn searched(
+    distribution: impl ContinuousCDF<f64, f64> + Send + Sync + 'static,
+    scale: f64,
+) -> Quantiles {
     Box::new(move |share| {
-        let quick = own.inverse_cdf(share);
-        if quick.is_finite() && (own.cdf(quick) - share).abs() <= 1e-8 * share {
+        let quick = distribution.inverse_cdf(share);
+        if quick.is_finite() && (distribution.cdf(quick) - share).abs() <= 1e-8 * share {
             return scale * quick;
         }
         // The bits of positive numbers are in their order.
-        let (mut low, mut high) = (0, own.max().to_bits());
+        let mut low = 0;
+        let mut high = distribution.max().to_bits();
         while high - low > 1 {
             let middle = low.midpoint(high);
-            *if own.cdf(f64::from_bits(middle)) < share { &mut low } else { &mut high } = middle;
+            if distribution.cdf(f64::from_bits(middle)) < share {
+                low = middle;
+            } else {
+                high = middle;
+            }
         }
         scale * f64::from_bits(high)
     })
@@ -43,7 +51,7 @@ fn searched(own: impl ContinuousCDF<f64, f64> + Send + Sync + 'static, scale: f6
 pub(super) fn parse(text: &str) -> Result<Quantiles> {
     let read = || {
         let (name, rest) = text.trim().strip_suffix(')')?.split_once('(')?;
-        let number = |own: &str| own.trim().parse().ok().filter(|value: &f64| value.is_finite());
+        let number = |text: &str| text.trim().parse().ok().filter(|value: &f64| value.is_finite());
         let arguments: Vec<f64> = rest.split(',').map(number).collect::<Option<_>>()?;
         named(&name.trim().to_lowercase(), &arguments)
     };
@@ -57,7 +65,8 @@ fn named(name: &str, arguments: &[f64]) -> Option<Quantiles> {
     where
         D: ContinuousCDF<f64, f64> + Send + Sync + 'static,
     {
-        made.ok().map(|own| Box::new(move |share| own.inverse_cdf(share)) as Quantiles)
+        made.ok()
+            .map(|distribution| Box::new(move |share| distribution.inverse_cdf(share)) as Quantiles)
     }
     match (name, arguments) {
         ("uniform", &[low, high]) if low < high => Some(uniform(low, high)),
@@ -65,7 +74,8 @@ fn named(name: &str, arguments: &[f64]) -> Option<Quantiles> {
             Some(Box::new(move |share| low * (high / low).powf(share)))
         }
         ("integer", &[low, high]) if low.ceil() <= high.floor() => {
-            let (low, high) = (low.ceil(), high.floor());
+            let low = low.ceil();
+            let high = high.floor();
             Some(Box::new(move |share| high.min(low + ((high - low + 1.0) * share).floor())))
         }
         ("normal", &[mean, sd]) => of(Normal::new(mean, sd)),

@@ -58,7 +58,8 @@ impl<'a> Findings<'a> {
     }
 
     fn replicates(&self, point: usize, output: usize) -> impl Iterator<Item = f64> {
-        let (count, width) = (self.study.request.replications, self.study.outputs.len());
+        let count = self.study.request.replications;
+        let width = self.study.outputs.len();
         let runs =
             self.tally.measures[point * count * width..][..count * width].chunks_exact(width);
         runs.map(move |run| f64::from_bits(run[output]))
@@ -116,7 +117,8 @@ impl<'a> Findings<'a> {
 
     pub fn indices(&self, output: usize) -> Vec<Index> {
         let Design::Crossed { .. } = self.study.design else { return Vec::new() };
-        let names: Vec<&str> = self.study.request.parameters.iter().map(|own| &*own.name).collect();
+        let names: Vec<&str> =
+            self.study.request.parameters.iter().map(|parameter| &*parameter.name).collect();
         let values: Vec<f64> = (0..self.points()).map(|point| self.mean(point, output)).collect();
         indices(&names, &values)
     }
@@ -124,9 +126,12 @@ impl<'a> Findings<'a> {
     /// One for each parameter, if they were varied one at a time. Point 0 is then the baseline.
     pub fn effects(&self) -> Vec<Effect> {
         let Design::OneAtATime(levels) = &self.study.design else { return Vec::new() };
-        let (mut effects, mut first, baseline) = (Vec::new(), 1, self.mean(0, 0));
+        let mut effects = Vec::new();
+        let mut first = 1;
+        let baseline = self.mean(0, 0);
         for (levels, original) in levels.iter().zip(&self.study.originals) {
-            let all = (0..levels.len()).map(|nth| (levels.get(nth), self.mean(first + nth, 0)));
+            let all =
+                (0..levels.len()).map(|index| (levels.get(index), self.mean(first + index, 0)));
             let defined = all.filter(|(_, metric)| metric.is_finite());
             let by_value = |a: &(f64, f64), b: &(f64, f64)| a.0.total_cmp(&b.0);
             let ends = defined.clone().min_by(by_value).zip(defined.max_by(by_value));
@@ -144,7 +149,8 @@ impl<'a> Findings<'a> {
 
     /// Each with the point that it is about.
     pub fn warnings(&self) -> Vec<(usize, String)> {
-        let (tally, request) = (&self.tally, &self.study.request);
+        let tally = &self.tally;
+        let request = &self.study.request;
         let failures = tally
             .failures
             .iter()
@@ -176,7 +182,8 @@ impl<'a> Findings<'a> {
         let count = undefined.saturating_sub(self.tally.failed);
         let is_averaged = request.replications > 1 || !self.study.is_one_at_a_time();
         (count > 0 && is_averaged).then(|| {
-            let (label, runs) = (request.measures[output].label(), self.study.runs());
+            let label = request.measures[output].label();
+            let runs = self.study.runs();
             format!(
                 "{label} is undefined in {count} of {runs} runs, which its statistics leave out"
             )
@@ -188,18 +195,20 @@ impl<'a> Findings<'a> {
         let request = &self.study.request;
         let (alone, values) = self.study.design.point(run / request.replications);
         let named = request.parameters.iter().skip(alone.saturating_sub(1)).zip(&values);
-        let mut parts: Vec<String> =
-            named.take(SHOWN).map(|(own, value)| format!("{} = {value}", own.name)).collect();
-        parts.extend(
-            (values.len() > SHOWN)
-                .then(|| format!("the rest of row {}", run / request.replications + 1)),
-        );
-        parts.extend(
-            (request.replications > 1).then(|| format!("seed {}", self.study.case(run).seed)),
-        );
-        match parts.is_empty() {
-            true => "the baseline run".into(),
-            false => format!("the run with {}", parts.join(", ")),
+        let mut parts: Vec<String> = named
+            .take(SHOWN)
+            .map(|(parameter, value)| format!("{} = {value}", parameter.name))
+            .collect();
+        if values.len() > SHOWN {
+            parts.push(format!("the rest of row {}", run / request.replications + 1));
+        }
+        if request.replications > 1 {
+            parts.push(format!("seed {}", self.study.case(run).seed));
+        }
+        if parts.is_empty() {
+            "the baseline run".into()
+        } else {
+            format!("the run with {}", parts.join(", "))
         }
     }
 }

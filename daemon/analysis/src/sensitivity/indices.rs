@@ -20,20 +20,21 @@ pub struct Index {
 pub(super) fn indices(names: &[&str], values: &[f64]) -> Vec<Index> {
     let samples = values.chunks_exact(names.len() + 2);
     let samples: Vec<&[f64]> =
-        samples.filter(|own| own.iter().all(|value| value.is_finite())).collect();
-    let mean = Moments::of(samples.iter().flat_map(|own| [own[0], own[1]])).mean;
-    let spread = |own: &[f64]| ((own[0] - mean).powi(2) + (own[1] - mean).powi(2)) / 2.0;
-    let variance = Moments::of(samples.iter().map(|own| spread(own))).mean;
+        samples.filter(|sample| sample.iter().all(|value| value.is_finite())).collect();
+    let mean = Moments::of(samples.iter().flat_map(|sample| [sample[0], sample[1]])).mean;
+    let spread = |sample: &[f64]| ((sample[0] - mean).powi(2) + (sample[1] - mean).powi(2)) / 2.0;
+    let variance = Moments::of(samples.iter().map(|sample| spread(sample))).mean;
     // The interval is that of a ratio of two means, by the delta method.
     let share = |part: &dyn Fn(&[f64]) -> f64| {
-        let index = Moments::of(samples.iter().map(|own| part(own))).mean / variance;
-        let errors = samples.iter().map(|own| (part(own) - index * spread(own)) / variance);
+        let index = Moments::of(samples.iter().map(|sample| part(sample))).mean / variance;
+        let errors =
+            samples.iter().map(|sample| (part(sample) - index * spread(sample)) / variance);
         (finite(index), finite(Moments::of(errors).half_width()))
     };
     let index = |(name, nth): (&&str, usize)| {
         let (first_order, first_order_half_width) =
-            share(&|own| (own[1] - mean) * (own[nth] - own[0]));
-        let (total, total_half_width) = share(&|own| (own[nth] - own[0]).powi(2) / 2.0);
+            share(&|sample| (sample[1] - mean) * (sample[nth] - sample[0]));
+        let (total, total_half_width) = share(&|sample| (sample[nth] - sample[0]).powi(2) / 2.0);
         Index {
             parameter: (*name).into(),
             first_order,

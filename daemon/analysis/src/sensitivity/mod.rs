@@ -54,7 +54,7 @@ pub struct Study {
 }
 
 /// What is kept of one run until it has been tallied.
-struct Kept {
+struct RunSummary {
     /// The measures, then each output at the times of the bands.
     values: Vec<f64>,
     course: Option<Course>,
@@ -68,23 +68,31 @@ impl Study {
         } else if request.parameters.is_empty() && request.replications == 1 {
             return Err(invalid("nothing is varied", "Give `parameters`, or `replications`."));
         }
-        let resolved = request.measures.iter().map(|own| own.resolve(source));
+        let resolved = request.measures.iter().map(|measure| measure.resolve(source));
         let outputs: Vec<Selection>;
         (outputs, request.measures) = resolved.collect::<Result<_>>()?;
-        let names = request.parameters.iter().map(|own| own.name.as_str());
+        let names = request.parameters.iter().map(|parameter| parameter.name.as_str());
         let selections = match request.mode {
             Mode::Oat => names.map(|name| find(source.names(), name)).collect::<Result<_>>()?,
             _ => source.distinct(names)?,
         };
         let design = Design::new(request.mode, &request.parameters, request.samples, source.seed)?;
-        let (points, replications) = (design.points(), request.replications);
+        let points = design.points();
+        let replications = request.replications;
         require_runs(&[points, replications])?;
         let varied: Vec<_> = selections.iter().cloned().zip(design.point(0).1).collect();
         let mut families = vec![Family::new(source, &[], &varied, &outputs)?];
-        let (mut originals, mut per_run, mut per_output) = (Vec::new(), outputs.len(), 0);
+        let mut originals = Vec::new();
+        let mut per_run = outputs.len();
+        let mut per_output = 0;
         if let Design::OneAtATime(levels) = &design {
-            for (own, levels) in selections.iter().zip(levels) {
-                families.push(Family::new(source, &[], &[(own.clone(), levels.get(0))], &outputs)?);
+            for (selection, levels) in selections.iter().zip(levels) {
+                families.push(Family::new(
+                    source,
+                    &[],
+                    &[(selection.clone(), levels.get(0))],
+                    &outputs,
+                )?);
             }
             originals = source.current_values(&selections)?;
             per_run += if request.keeps_series { 2 * SERIES_POINTS } else { 0 };
@@ -114,7 +122,7 @@ impl Study {
         self.design.points() * self.request.replications
     }
 
-    /// Without the baseline's.
+    /// The runs without the baseline's.
     pub fn runs_asked_for(&self) -> usize {
         self.runs() - usize::from(self.is_one_at_a_time()) * self.request.replications
     }
@@ -158,59 +166,71 @@ impl Study {
         Case { family: &self.families[family], values, seed }
     }
 
-    fn keep(&self, trace: &Trace, band_times: &[f64]) -> Kept {
-        let measures =
-            self.request.measures.iter().enumerate().map(|(nth, own)| own.of(trace, nth));
+    fn summarise(&self, trace: &Trace, band_times: &[f64]) -> RunSummary {
+        let measures = self
+            .request
+            .measures
+            .iter()
+            .enumerate()
+            .map(|(index, measure)| measure.of(trace, index));
         let mut values = Vec::with_capacity(self.outputs.len() * (1 + band_times.len()));
         values.extend(measures);
-        for nth in 0..self.outputs.len() {
-            values.extend(band_times.iter().map(|&time| trace.at(nth, time)));
+        for index in 0..self.outputs.len() {
+            values.extend(band_times.iter().map(|&time| trace.at(index, time)));
         }
         let has_course = self.request.keeps_series && self.is_one_at_a_time();
         let is_finite = trace.values.iter().fold(true, |all, value| all & value.is_finite());
-        Kept { values, course: has_course.then(|| Course::new(trace, 0, SERIES_POINTS)), is_finite }
+        RunSummary {
+            values,
+            course: has_course.then(|| Course::new(trace, 0, SERIES_POINTS)),
+            is_finite,
+        }
     }
 
     pub fn run(&self, runs: Range<usize>, host: &dyn Host) -> Result<Tally> {
-        let (times, width) = (self.band_times(), self.outputs.len());
+        let times = self.band_times();
+        let width = self.outputs.len();
         let mut tally =
             Tally { sketches: vec![Default::default(); width * times.len()], ..Tally::default() };
         tally.measures.reserve_exact(runs.len() * width);
-        let mut first_suspect = None;
-        let suspect = |run| first_suspect.replace(run).is_some();
+        let mut first_non_finite = None;
+        let on_non_finite = |run| {
+            first_non_finite = Some(run);
+            false
+        };
         let ensemble = Ensemble {
             host,
             outputs: &self.outputs,
             case: &|run| self.case(run),
-            reduce: &|trace| self.keep(trace, &times),
+            reduce: &|trace| self.summarise(trace, &times),
             progress: (0, runs.len()),
         };
-        ensemble.stream(runs, suspect, |first, outcomes| {
+        ensemble.stream(runs, on_non_finite, |first, outcomes| {
             let add = |(at, sketch): (usize, &mut sketch::Sketch)| {
-                outcomes.iter().flatten().for_each(|kept| sketch.add(kept.values[width + at]))
+                outcomes.iter().flatten().for_each(|summary| sketch.add(summary.values[width + at]))
             };
             if !times.is_empty() {
                 on_all_cores(|| tally.sketches.par_iter_mut().enumerate().for_each(add));
             }
             for (run, outcome) in (first..).zip(outcomes) {
-                let kept = outcome.unwrap_or_else(|why| {
+                let summary = outcome.unwrap_or_else(|why| {
                     tally.fail(run, why);
-                    Kept { values: vec![f64::NAN; width], course: None, is_finite: true }
+                    RunSummary { values: vec![f64::NAN; width], course: None, is_finite: true }
                 });
                 // NaNs differ in their bits, and not in their meaning.
                 let bits = |&value: &f64| if value.is_nan() { f64::NAN } else { value }.to_bits();
-                tally.measures.extend(kept.values[..width].iter().map(bits));
-                tally.note_non_finite((!kept.is_finite).then_some(run));
+                tally.measures.extend(summary.values[..width].iter().map(bits));
+                tally.note_non_finite((!summary.is_finite).then_some(run));
                 if self.request.keeps_series && self.is_one_at_a_time() {
-                    tally.series.push(kept.course);
+                    tally.series.push(summary.course);
                 }
             }
         })?;
-        tally.note_non_finite(first_suspect);
+        tally.note_non_finite(first_non_finite);
         Ok(tally)
     }
 
-    /// Those that the model gives as it stands.
+    /// The warnings that the model gives as it stands.
     pub fn model_warnings(&self, host: &dyn Host) -> Result<Vec<String>> {
         Ok(scenarios::traced(&self.plain, &[], host)?.warnings)
     }

@@ -35,7 +35,8 @@ fn shuffled(mut index: u64, count: u64, key: u64) -> u64 {
     let half = count.next_power_of_two().trailing_zeros().div_ceil(2).max(3);
     let mask = (1 << half) - 1;
     loop {
-        let (mut left, mut right) = (index >> half, index & mask);
+        let mut left = index >> half;
+        let mut right = index & mask;
         for round in 0..4 {
             (left, right) = (right, left ^ (hash([key, round, right]) & mask));
         }
@@ -60,7 +61,8 @@ impl Sampler {
     }
 
     pub(super) fn share(&self, point: usize, dimension: usize) -> f64 {
-        let (at, along) = (point as u64, dimension as u64);
+        let at = point as u64;
+        let along = dimension as u64;
         match *self {
             Sampler::Random { seed } => unit(hash([seed, along, at])),
             Sampler::Hypercube { seed, points } => {

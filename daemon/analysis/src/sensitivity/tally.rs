@@ -57,6 +57,8 @@ impl Tally {
         self.failures.truncate(FAILURES_TOLD);
         self.note_non_finite(next.first_non_finite);
         self.sketches.resize_with(self.sketches.len().max(next.sketches.len()), Sketch::default);
-        self.sketches.iter_mut().zip(&next.sketches).for_each(|(own, other)| own.merge(other));
+        for (sketch, other) in self.sketches.iter_mut().zip(&next.sketches) {
+            sketch.merge(other);
+        }
     }
 }

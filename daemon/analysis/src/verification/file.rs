@@ -46,7 +46,7 @@ fn without_comment(line: &str) -> &str {
         match (closer, c) {
             (None, '"') => closer = Some('"'),
             (None, '{') => closer = Some('}'),
-            _ => closer = closer.filter(|&own| own != c),
+            _ => closer = closer.filter(|&wanted| wanted != c),
         }
         c == '#' && closer.is_none()
     };
@@ -90,7 +90,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Section>> {
             }
             "given" => {
                 let given = (!rest.eq_ignore_ascii_case("nothing")).then(|| rest.to_owned());
-                let settings = given.iter().flat_map(|own| own.split_terminator(';')).map(setting);
+                let settings =
+                    given.iter().flat_map(|settings| settings.split_terminator(';')).map(setting);
                 let overrides = settings.collect::<Option<_>>().ok_or_else(unreadable)?;
                 let next = Section {
                     line,

@@ -37,13 +37,12 @@ pub struct Witness {
 }
 
 pub struct Verification {
-    trials: Vec<Trial>,
+    sections: Vec<CompiledSection>,
     stocks: Vec<Selection>,
     stock_labels: Vec<String>,
 }
 
-/// A section, compiled.
-struct Trial {
+struct CompiledSection {
     section: Section,
     /// For each assertion, the texts of its probes: the condition, then what it reads.
     probes: Vec<Vec<String>>,
@@ -73,10 +72,12 @@ fn probes(
         let is_witness = match &part.term {
             Term::Read(_) => crate::find(source.names(), text).is_ok(),
             // What reads a whole array is shown in place of the array.
-            Term::Builtin(_, all) => all.iter().any(|own| matches!(own.term, Term::Array(..))),
+            Term::Builtin(_, all) => {
+                all.iter().any(|argument| matches!(argument.term, Term::Array(..)))
+            }
             _ => false,
         };
-        let is_new = texts.len() <= WITNESSES && !texts[1..].iter().any(|own| own == text);
+        let is_new = texts.len() <= WITNESSES && !texts[1..].iter().any(|known| known == text);
         if is_witness && is_new && probe(source.db, source.root, text).is_ok() {
             texts.push(text.into());
         }
@@ -88,36 +89,36 @@ impl Verification {
     pub fn new(source: Source<'_>, checks: &str) -> Result<Verification> {
         let sections = file::parse(checks)?;
         require_runs(&[sections.len(), 2])?;
-        let trial = |section: Section| {
+        let compile = |section: Section| {
             let overrides = source
                 .overrides_and(&section.overrides)
                 .map_err(|error| on_line(section.line, error))?;
             let probes = section
                 .assertions
                 .iter()
-                .map(|own| probes(source, own))
+                .map(|assertion| probes(source, assertion))
                 .collect::<Result<Vec<_>>>()?;
             let simulation = source
                 .compile(&overrides, &Options { probes: probes.concat(), ..Options::default() })?;
             let halved = Options { halves_dt: true, ..Options::default() };
             let halved =
                 section.tolerance.map(|_| source.compile(&overrides, &halved)).transpose()?;
-            Ok(Trial { section, probes, simulation, halved })
+            Ok(CompiledSection { section, probes, simulation, halved })
         };
-        let (trials, names) =
-            (sections.into_iter().map(trial).collect::<Result<_>>()?, source.names());
+        let sections = sections.into_iter().map(compile).collect::<Result<_>>()?;
+        let names = source.names();
         let stocks: Vec<Selection> = crate::stocks(names).map(|id| names.whole(id)).collect();
-        Ok(Verification { trials, stock_labels: source.labels(&stocks), stocks })
+        Ok(Verification { sections, stock_labels: source.labels(&stocks), stocks })
     }
 
     pub fn run(&self, host: &dyn Host) -> Result<Vec<Verdict>> {
         let mut verdicts = Vec::new();
-        for (nth, trial) in self.trials.iter().enumerate() {
-            let go_on = |step: usize, steps: usize| {
+        for (index, compiled) in self.sections.iter().enumerate() {
+            let progress = |step: usize, steps: usize| {
                 crate::ensemble::report(
                     host,
-                    nth * 1000 + step * 1000 / steps.max(1),
-                    self.trials.len() * 1000,
+                    index * 1000 + step * 1000 / steps.max(1),
+                    self.sections.len() * 1000,
                 )
             };
             let mut keep = |check: &str, outcome: Result<Vec<Verdict>>| {
@@ -125,14 +126,14 @@ impl Verification {
                     Err(Error::Cancelled) => return Err(Error::Cancelled),
                     Err(error) => verdicts.push(Verdict {
                         message: Some(error.to_string()),
-                        ..trial.verdict(check, false)
+                        ..compiled.verdict(check, false)
                     }),
-                    Ok(own) => verdicts.extend(own),
+                    Ok(found) => verdicts.extend(found),
                 }
                 Ok(())
             };
-            keep("the run completes", trial.assert(&go_on))?;
-            keep(runs::HALVED, trial.halve(&self.stocks, &self.stock_labels, &go_on))?;
+            keep("the run completes", compiled.assert(&progress))?;
+            keep(runs::HALVED, compiled.halve(&self.stocks, &self.stock_labels, &progress))?;
         }
         Ok(verdicts)
     }

@@ -1,7 +1,7 @@
 //! The runs that decide the verdicts. Every step counts, whether or not it is saved.
 
 use super::file::{Assertion, When};
-use super::{Trial, Verdict, Witness};
+use super::{CompiledSection, Verdict, Witness};
 use crate::error::Result;
 use crate::statistics::finite;
 use stockflow_model::Selection;
@@ -10,13 +10,13 @@ use stockflow_runtime::Run;
 pub(super) const HALVED: &str = "the stocks hold when DT is halved";
 
 /// It is told the step and the steps, and fails if the work is to stop.
-type GoOn<'a> = &'a dyn Fn(usize, usize) -> Result<()>;
+type Progress<'a> = &'a dyn Fn(usize, usize) -> Result<()>;
 
 fn witness(name: &str, value: f64) -> Witness {
     Witness { name: name.into(), value: finite(value) }
 }
 
-impl Trial {
+impl CompiledSection {
     pub(super) fn verdict(&self, check: &str, passed: bool) -> Verdict {
         let given = self.section.given.clone();
         Verdict {
@@ -31,28 +31,34 @@ impl Trial {
     }
 
     /// The assertions, and that nothing is NaN.
-    pub(super) fn assert(&self, go_on: GoOn<'_>) -> Result<Vec<Verdict>> {
+    pub(super) fn assert(&self, progress: Progress<'_>) -> Result<Vec<Verdict>> {
         let mut run = Run::new([&self.simulation])?;
-        let (columns, steps, assertions) =
-            (run.probes(), run.grid().steps, &self.section.assertions);
+        let columns = run.probes();
+        let steps = run.grid().steps;
+        let assertions = &self.section.assertions;
         let mut decided: Vec<Option<Verdict>> = assertions.iter().map(|_| None).collect();
-        let (mut no_nan, mut values, mut step) =
-            (self.verdict("nothing is NaN", true), Vec::new(), 0);
+        let mut no_nan = self.verdict("nothing is NaN", true);
+        let mut values = Vec::new();
+        let mut step = 0;
         while let Some(time) = run.next(1)? {
-            go_on(step / 2, steps)?;
+            progress(step / 2, steps)?;
             values.clear();
             values.extend(run.values(&columns).map(|[value]| value));
             let mut rest = &values[..];
             for ((assertion, probes), verdict) in
                 assertions.iter().zip(&self.probes).zip(&mut decided)
             {
-                let own = rest.split_off(..probes.len()).unwrap_or_default();
+                let probed = rest.split_off(..probes.len()).unwrap_or_default();
                 if verdict.is_none() {
-                    *verdict = self.decide(assertion, probes, own, time, step == steps);
+                    *verdict = self.decide(assertion, probes, probed, time, step == steps);
                 }
             }
-            if let Some(what) = no_nan.passed.then(|| run.first_nan()).flatten() {
-                (no_nan.passed, no_nan.time, no_nan.message) = (false, Some(time), Some(what));
+            if no_nan.passed
+                && let Some(what) = run.first_nan()
+            {
+                no_nan.passed = false;
+                no_nan.time = Some(time);
+                no_nan.message = Some(what);
             }
             step += 1;
         }
@@ -89,44 +95,46 @@ impl Trial {
         &self,
         stocks: &[Selection],
         labels: &[String],
-        go_on: GoOn<'_>,
+        progress: Progress<'_>,
     ) -> Result<Vec<Verdict>> {
         let (Some(halved), Some(tolerance)) = (&self.halved, self.section.tolerance) else {
             return Ok(Vec::new());
         };
-        let (mut sizes, mut worst, mut failure) = (vec![0f64; labels.len()], 0f64, None);
+        let mut sizes = vec![0f64; labels.len()];
+        let mut worst = 0f64;
+        let mut failure = None;
         for is_judged in [false, true] {
             let mut runs = [Run::new([&self.simulation])?, Run::new([halved])?];
             let [whole, half] = runs.each_ref().map(|run| run.columns(stocks));
             while let Some((time, _)) = runs[0].next(1)?.zip(runs[1].next(2)?) {
-                go_on(1, 2)?;
-                for (nth, ([a], [b])) in
+                progress(1, 2)?;
+                for (index, ([a], [b])) in
                     runs[0].values(&whole).zip(runs[1].values(&half)).enumerate()
                 {
-                    sizes[nth] = [a, b]
+                    sizes[index] = [a, b]
                         .into_iter()
                         .filter_map(finite)
                         .map(f64::abs)
-                        .fold(sizes[nth], f64::max);
+                        .fold(sizes[index], f64::max);
                     if is_judged && a != b && !(a.is_nan() && b.is_nan()) {
-                        let share = ((a - b).abs() / sizes[nth]).min(f64::INFINITY);
+                        let share = ((a - b).abs() / sizes[index]).min(f64::INFINITY);
                         worst = worst.max(share);
-                        failure = failure.or((share > tolerance).then_some((time, nth, a, b)));
+                        failure = failure.or((share > tolerance).then_some((time, index, a, b)));
                     }
                 }
             }
         }
-        let (worst, allowed) = (100.0 * worst, (100.0 * tolerance) as f32);
-        let message = match worst.is_finite() {
-            true => {
-                format!("they move by up to {worst:.2}% of their size, and {allowed}% is allowed")
-            }
-            false => "the runs differ where one of them is not finite".into(),
+        let worst = 100.0 * worst;
+        let allowed = (100.0 * tolerance) as f32;
+        let message = if worst.is_finite() {
+            format!("they move by up to {worst:.2}% of their size, and {allowed}% is allowed")
+        } else {
+            "the runs differ where one of them is not finite".into()
         };
-        let values = failure.iter().flat_map(|&(_, nth, whole, half)| {
+        let values = failure.iter().flat_map(|&(_, index, whole, half)| {
             [
-                witness(&labels[nth], whole),
-                witness(&format!("{} with half the DT", labels[nth]), half),
+                witness(&labels[index], whole),
+                witness(&format!("{} with half the DT", labels[index]), half),
             ]
         });
         Ok(vec![Verdict {
