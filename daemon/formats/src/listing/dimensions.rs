@@ -147,7 +147,11 @@ impl Dimensions {
             (Some(name), _) => name_at(text, name),
             (None, Some(source)) => return source.name.clone(),
             (None, None) if used.len() == 1 && size.is_none() => return name_at(text, &used[0]),
-            (None, None) => Name::new(&format!("Dimension_{}", self.all.len() + 1)),
+            (None, None) => {
+                let mut names =
+                    (self.all.len() + 1..).map(|nth| Name::new(&format!("Dimension_{nth}")));
+                names.find(|name| !self.all.contains_key(&name.key)).unwrap_or_default()
+            }
         };
         self.add(Source { name, name_span: whole.cloned(), elements: used, size, entry: None })
     }

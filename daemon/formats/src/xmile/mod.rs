@@ -273,17 +273,18 @@ impl Syntax for Xmile {
             if name.contains('\\') { in_equation.clone() } else { underscored(name) };
         let mut edits = Vec::new();
         for sites in sites.chunk_by(|a, b| a.0 == b.0) {
-            let Some((_, mut fields)) = self.fields(sites[0].0) else { continue };
-            fields.sort_by_key(|field| field.part);
-            for (_, site) in sites {
-                let first = fields.partition_point(|field| field.part < site.part);
-                for field in fields[first..].iter().take_while(|field| field.part == site.part) {
-                    let text = match field.spelling {
-                        Spelling::AsGiven => name,
-                        Spelling::Underscored => &in_attribute,
-                        Spelling::Equation => &in_equation,
-                    };
-                    let span = field.span();
+            let Some((_, fields)) = self.fields(sites[0].0) else { continue };
+            let mut sites: Vec<Site> = sites.iter().map(|&(_, site)| site).collect();
+            sites.sort_by_key(|site| site.part);
+            for field in fields {
+                let text = match field.spelling {
+                    Spelling::AsGiven => name,
+                    Spelling::Underscored => &in_attribute,
+                    Spelling::Equation => &in_equation,
+                };
+                let span = std::cell::LazyCell::new(|| field.span());
+                let first = sites.partition_point(|site| site.part < field.part);
+                for site in sites[first..].iter().take_while(|site| site.part == field.part) {
                     let range = site.range.map_or(span.range, |range| span.locate(range));
                     edits.push(field.element.replace(range, text));
                 }

@@ -89,9 +89,12 @@ impl<'a> Reader<'a> {
     /// `holder` is the variable, or the one of its `<element>`s that `element` numbers.
     fn children(&mut self, variable: &mut Definition, holder: Element<'a>, element: Option<u32>) {
         let mut has_equation = false;
+        let mut has_second = false;
         for child in holder.children() {
             match child.name() {
+                "eqn" if has_second => self.add_pointer(PointerKind::Equation, child, None),
                 "eqn" if has_equation => {
+                    has_second = true;
                     let message = "this is a second `<eqn>`".into();
                     self.fault(variable, Code::EquationSyntax, child, None, message);
                     if let Some(fault) = variable.faults.last_mut() {
@@ -99,7 +102,7 @@ impl<'a> Reader<'a> {
                             "Put each element's equation in its own `<element subscript=\"...\">`.",
                         );
                     }
-                    return;
+                    self.add_pointer(PointerKind::Equation, child, None);
                 }
                 "eqn" => {
                     has_equation = true;
@@ -217,6 +220,7 @@ impl<'a> Reader<'a> {
                 let message =
                     format!("the {} option `<{}>` is not supported", store.name(), option.name());
                 variable.faults.push(Fault::new(Code::UnsupportedFeature, Part::Name, message));
+                self.add_pointers(option, false);
             }
         }
     }
