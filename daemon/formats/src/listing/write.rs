@@ -4,12 +4,12 @@ use super::Listing;
 use super::layout::{Head, Span, text_range};
 use super::outline::ModuleSource;
 use super::print::{self, FURTHER_LINE, indented};
-use super::words::SPECS;
+use super::words::{SPECS, marker};
 use crate::document::Syntax;
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stockflow_items::*;
-use stockflow_syntax::{TextEdit, line_end};
+use stockflow_syntax::{TextEdit, line_end, plain_line_ends};
 
 struct Writer<'a> {
     listing: &'a Listing,
@@ -18,6 +18,10 @@ struct Writer<'a> {
     /// New lines for each model, by its position.
     in_models: IndexMap<u32, String>,
     at_end: String,
+    /// The indices of the entries that go.
+    dropped: FxHashSet<usize>,
+    /// The indices of the dimensions that have gained a declaration.
+    declared: FxHashSet<usize>,
 }
 
 pub(super) fn write(listing: &Listing, edit: &ModelEdit<'_>) -> Result<Vec<TextEdit>, Refusal> {
@@ -27,6 +31,8 @@ pub(super) fn write(listing: &Listing, edit: &ModelEdit<'_>) -> Result<Vec<TextE
         edits: Vec::new(),
         in_models: IndexMap::new(),
         at_end: String::new(),
+        dropped: FxHashSet::default(),
+        declared: FxHashSet::default(),
     };
     let mut touches_diagram = false;
     let touched = edit.changes().map(|(item, _)| item).chain(edit.removals());
@@ -85,10 +91,12 @@ impl Writer<'_> {
     fn replace<T: Item>(&mut self, item: ItemId, print: fn(&T) -> String) {
         let old = T::find(self.edit.original, item).map(print);
         let new = self.edit.get(Id::new(item.model, item.index)).map(print);
-        self.put(item.model, &self.entries(item), old, new);
+        if old != new {
+            self.put(item.model, &self.entries(item), old, new);
+        }
     }
 
-    /// Puts a block in the place of some entries, unless it is printed as it was.
+    /// Puts `new` in the place of some entries, which are printed as `old`.
     fn put(
         &mut self,
         model: Option<u32>,
@@ -97,9 +105,7 @@ impl Writer<'_> {
         new: Option<String>,
     ) {
         let Listing { text, layout, .. } = self.listing;
-        if old == new {
-            return;
-        } else if entries.is_empty() {
+        if entries.is_empty() {
             let lines = match model {
                 Some(position) => self.in_models.entry(position).or_default(),
                 None => &mut self.at_end,
@@ -110,16 +116,30 @@ impl Writer<'_> {
         let span = |run: &[usize]| {
             layout.entries[run[0]].range.start..layout.entries[run[run.len() - 1]].range.end
         };
-        let runs: Vec<Span> = entries.chunk_by(adjoin).map(span).collect();
-        let words = |run: &Span| text[run.clone()].split_whitespace();
-        for run in &runs {
+        let words = |run: &[usize]| text[span(run)].split_whitespace();
+        let runs: Vec<&[usize]> = entries.chunk_by(adjoin).collect();
+        let old = old.unwrap_or_default();
+        let printed: FxHashSet<String> = comments(&old).map(solid).collect();
+        for &run in &runs {
+            let written = &text[span(run)];
+            let mut block = String::new();
+            if new.is_some() {
+                // A comment that is no part of the item would be lost, so it goes on a line above.
+                for comment in
+                    comments(written).filter(|comment| !printed.contains(&solid(comment)))
+                {
+                    block += &format!("{{{}}}\n", plain_line_ends(comment));
+                }
+            }
             // A flow may be written out under both its stocks.
-            match new.as_ref().filter(|_| words(run).eq(words(&runs[0]))) {
-                Some(block) => self.edits.push(TextEdit::new(
-                    text_range(run.clone()),
-                    reprinted(&text[run.clone()], block),
-                )),
-                None => self.delete(run.clone()),
+            match new.as_ref().filter(|_| words(run).eq(words(runs[0]))) {
+                Some(new) => block += new,
+                None => self.dropped.extend(run),
+            }
+            if block.is_empty() {
+                self.delete(span(run));
+            } else {
+                self.edits.push(TextEdit::new(text_range(span(run)), reprinted(written, &block)));
             }
         }
     }
@@ -141,14 +161,20 @@ impl Writer<'_> {
         else {
             return;
         };
+        let Listing { layout, outline, .. } = self.listing;
+        let mut has_title = self.at_end.is_empty()
+            && layout.entries.last().is_some_and(|last| matches!(last.head, Head::Spec(_)));
         for &(spec, ..) in SPECS {
-            let entries = self.listing.outline.specs.iter().copied();
-            let entries: Vec<usize> = entries
-                .filter(|&entry| self.listing.layout.entries[entry].head == Head::Spec(spec))
-                .collect();
-            let title = if entries.is_empty() { "{ TIME SPECS }\n" } else { "" };
-            let [old, new] =
-                [old, new].map(|specs| Some(format!("{title}{}", print::spec(specs, spec)?)));
+            let [old, new] = [old, new].map(|specs| print::spec(specs, spec));
+            if old == new {
+                continue;
+            }
+            let mut entries = outline.specs.clone();
+            entries.retain(|&entry| layout.entries[entry].head == Head::Spec(spec));
+            if entries.is_empty() && new.is_some() && !has_title {
+                self.at_end += "{ TIME SPECS }\n";
+                has_title = true;
+            }
             self.put(None, &entries, old, new);
         }
     }
@@ -184,23 +210,69 @@ impl Writer<'_> {
         );
         let ids = edit.ids::<Definition>(model);
         let new_attachments = print::attachments(ids.iter().map(|&id| &edit[id]));
-        let removed =
-            edit.removals().filter(|item| item.model == model && item.sort == Sort::Variable);
-        for item in ids.iter().map(|id| id.0).chain(removed) {
+        let blocks = |item: ItemId| {
             let old = Definition::find(edit.original, item);
             let new = edit.get(Id::<Definition>::new(model, item.index));
-            let is_same = old.zip(new).is_some_and(|(old, new)| {
-                std::ptr::eq(old, new)
-                    && old_attachments.get(&old.key) == new_attachments.get(&new.key)
-            });
-            if !is_same {
-                let old =
-                    old.map(|old| print::variable(old, Behavior::default(), &old_attachments));
-                let new =
-                    new.map(|new| print::variable(new, Behavior::default(), &new_attachments));
-                self.put(model, &self.entries(item), old, new);
+            [(old, &old_attachments), (new, &new_attachments)].map(|(variable, attachments)| {
+                Some(print::variable(variable?, Behavior::default(), attachments))
+            })
+        };
+        let is_untouched = |id: Id<Definition>| {
+            Definition::find(edit.original, id.0).is_some_and(|old| {
+                std::ptr::eq(old, &edit[id])
+                    && old_attachments.get(&old.key) == new_attachments.get(&old.key)
+            })
+        };
+        let touched = ids.iter().filter(|&&id| !is_untouched(id)).map(|id| id.0);
+        let removed =
+            edit.removals().filter(|item| item.model == model && item.sort == Sort::Variable);
+        let mut changed: IndexMap<ItemId, [Option<String>; 2]> =
+            touched.chain(removed).map(|item| (item, blocks(item))).collect();
+        changed.retain(|_, [old, new]| old != new);
+        for pair in self.shared_transit_times(position) {
+            if pair.iter().any(|item| changed.contains_key(item)) {
+                changed.extend(pair.map(|item| (item, blocks(item))));
             }
         }
+        for (item, [old, new]) in changed {
+            self.put(model, &self.entries(item), old, new);
+            let had_elements =
+                Definition::find(edit.original, item).is_some_and(|old| !old.elements.is_empty());
+            if let Some(array) =
+                edit.get(Id::<Definition>::new(model, item.index)).filter(|_| had_elements)
+            {
+                for dimension in &array.dimensions {
+                    self.declare(dimension);
+                }
+            }
+        }
+    }
+
+    /// A dimension that only subscripts imply must be declared once an array is printed with its name.
+    fn declare(&mut self, name: &Name) {
+        let Some((index, _, source)) = self.listing.outline.dimensions.all.get_full(&name.key)
+        else {
+            return;
+        };
+        let old = print::dimension(&self.edit.original.header.dimensions[index]);
+        let new = self.edit.get(Id::new(None, index as u32)).map(print::dimension);
+        // One that the edit changes is declared by that change.
+        if source.entry.is_none() && new.as_ref() == Some(&old) && self.declared.insert(index) {
+            self.at_end += &old;
+        }
+    }
+
+    /// Each conveyor whose transit time stands under its outflow, with that flow. Printing moves the
+    /// time to the conveyor, so neither can be printed alone.
+    fn shared_transit_times(&self, position: u32) -> Vec<[ItemId; 2]> {
+        let Listing { layout, outline, .. } = self.listing;
+        let Some((_, model)) = outline.models.get_index(position as usize) else {
+            return Vec::new();
+        };
+        let entries = model.variables.values().filter_map(|variable| variable.transit_time);
+        entries
+            .filter_map(|(entry, _)| outline.owners(layout, entry as usize).try_into().ok())
+            .collect()
     }
 
     /// Where a model's last entry ends, or else its last heading.
@@ -224,7 +296,29 @@ impl Writer<'_> {
         last_entry.or_else(last_heading).unwrap_or(0)
     }
 
+    /// A label such as `INFLOWS:` goes with its last flow, or it would make a flow of the next variable.
+    fn delete_bare_labels(&mut self) {
+        let Listing { layout, outline, .. } = self.listing;
+        let entries = &layout.entries;
+        let dropped = std::mem::take(&mut self.dropped);
+        let is_flow = |entry: usize| {
+            let owner =
+                outline.owners(layout, entry).pop().filter(|item| item.sort == Sort::Variable);
+            let variable = owner.and_then(|item| Definition::find(&outline.items, item));
+            variable.is_some_and(|variable| variable.kind == Kind::Flow)
+        };
+        for &first in &dropped {
+            let Some(label) = &entries[first].label else { continue };
+            let mut below =
+                (first + 1..entries.len()).take_while(|&next| entries[next].label.is_none());
+            if !below.find(|next| !dropped.contains(next)).is_some_and(is_flow) {
+                self.delete(label.clone());
+            }
+        }
+    }
+
     fn finish(mut self) -> Vec<TextEdit> {
+        self.delete_bare_labels();
         let text = &self.listing.text;
         for (position, lines) in std::mem::take(&mut self.in_models) {
             if position as usize >= self.edit.original.models.len() {
@@ -254,6 +348,17 @@ impl Writer<'_> {
         self.edits.sort_by_key(|edit| (edit.range.start(), edit.range.end()));
         self.edits
     }
+}
+
+/// What is between each pair of braces, apart from markers.
+fn comments(text: &str) -> impl Iterator<Item = &str> {
+    let insides = text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    insides.filter(|inside| marker(inside).is_none())
+}
+
+/// Without the spaces and closing braces that printing adds.
+fn solid(text: &str) -> String {
+    text.replace(|c: char| c.is_whitespace() || c == '}', "")
 }
 
 /// A further line of a text that stays keeps its indentation, to which printing would add each time.
@@ -290,6 +395,8 @@ pub(super) fn require_faithful(
         &error.message
     } else if entry_count(&read) != entry_count(meant.unwrap_or(&unchanged)) {
         "it would be read as other variables"
+    } else if meant.is_some_and(|meant| flow_count(&read) != flow_count(meant)) {
+        "a variable would be read as one of another kind"
     } else if meant.is_some_and(|meant| !texts(&read).is_subset(&texts(meant))) {
         "a part of its text would be read as a keyword"
     } else {
@@ -307,7 +414,12 @@ fn entry_count(file: &ModelEdit<'_>) -> usize {
         .sum()
 }
 
-/// Equations, units and documentation, without the spaces and closing braces that printing adds.
+fn flow_count(file: &ModelEdit<'_>) -> usize {
+    let ids = file.models().flat_map(|model| file.ids::<Definition>(model));
+    ids.filter(|&id| file[id].kind == Kind::Flow).count()
+}
+
+/// The equations, the units and the documentation of all variables.
 fn texts(file: &ModelEdit<'_>) -> FxHashSet<String> {
     let mut all = FxHashSet::from_iter([String::new()]);
     for variable in
@@ -315,7 +427,7 @@ fn texts(file: &ModelEdit<'_>) -> FxHashSet<String> {
     {
         let equations = variable.equations.iter().map(|equation| &equation.text);
         for text in equations.chain([&variable.units, &variable.doc]) {
-            all.insert(text.replace(|c: char| c.is_whitespace() || c == '}', ""));
+            all.insert(solid(text));
         }
     }
     all
