@@ -338,6 +338,18 @@ fn extract_and_inline() {
 }
 
 #[test]
+fn inlining_reaches_the_run_specs_and_keeps_words_apart() {
+    let folder = Folder::new();
+    let mut editor = Editor::new(&folder, json!({}));
+    editor.open(
+        "model.eqn",
+        "a = IF TIME > 1 THEN\"the end\" ELSE 0\nthe_end = 4\nSTOPTIME = the_end\n",
+    );
+    act(&mut editor, "model.eqn", "the|_end = 4", "Inline");
+    assert_eq!(editor.text("model.eqn"), "a = IF TIME > 1 THEN 4 ELSE 0\nSTOPTIME = 4\n");
+}
+
+#[test]
 fn a_listing_is_formatted() {
     let folder = Folder::new();
     let mut editor = Editor::new(&folder, json!({}));

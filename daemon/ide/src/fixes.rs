@@ -135,7 +135,7 @@ impl<'db> Fixer<'db> {
                     units.into()
             }
             Action::Delete(key) => _ = editor.delete_in(model()?, key, false)?,
-            Action::Remove => _ = remove_part(editor.items(file)?, item, site.part),
+            Action::Remove => remove_part(editor.items(file)?, item, site.part),
         }
         editor.finish()
     }

@@ -2,10 +2,11 @@
 
 use super::Editor;
 use crate::Result;
+use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 use stockflow_items::*;
-use stockflow_model::mentions::{Mention, Role, Symbol, references};
+use stockflow_model::mentions::{Mention, Symbol, references};
 use stockflow_model::{Db, Model, project};
 use stockflow_syntax::{Key, display_name};
 
@@ -93,78 +94,89 @@ impl<'db> Editor<'db> {
     /// Removes whatever is there only for the sake of each mention.
     pub(crate) fn remove_mentions(&mut self, mentions: &[Mention<'db>]) -> Result<Deleted> {
         let mut deleted = Deleted::default();
-        for mention in mentions.iter().filter(|mention| !mention.role.is_in_equation()) {
-            let items = self.items(mention.file)?;
-            let Mention { item, site, .. } = *mention;
-            if !items.is_removed(item) && (site.part != Part::Name || item.sort != Sort::Model) {
-                deleted.removed_connectors += remove_part(items, item, site.part);
-                deleted.removed_module_memberships +=
-                    usize::from(item.sort == Sort::Group && mention.role == Role::Reference);
+        for in_file in mentions.chunk_by(|a, b| a.file == b.file) {
+            let items = self.items(in_file[0].file)?;
+            let mut ghosts = FxHashSet::default();
+            for in_item in in_file.chunk_by(|a, b| a.item == b.item) {
+                let item = in_item[0].item;
+                let spare = in_item.iter().filter(|mention| !mention.role.is_in_equation());
+                let parts: FxHashSet<Part> = spare.map(|mention| mention.site.part).collect();
+                if parts.is_empty() || item.sort == Sort::Model || items.is_removed(item) {
+                    continue;
+                }
+                remove_parts(items, item, &parts);
+                match item.sort {
+                    Sort::Connector => deleted.removed_connectors += 1,
+                    Sort::Group => deleted.removed_module_memberships += parts.len(),
+                    Sort::Shape => {
+                        let shape = &items[Id::<Shape>::new(item.model, item.index)];
+                        let uid = shape.uid.filter(|_| shape.kind == ShapeKind::Ghost);
+                        ghosts.extend(uid.map(|uid| (item.model, shape.view, uid)));
+                    }
+                    _ => {}
+                }
             }
+            deleted.removed_connectors += remove_ghost_connectors(items, &ghosts);
         }
         Ok(deleted)
     }
 }
 
-/// Removes an entry of one of an item's lists, or else the item. Returns how many connectors went.
-pub(crate) fn remove_part(items: &mut ModelEdit<'_>, item: ItemId, part: Part) -> usize {
-    fn remove_entry<T: Item, E: PartialEq>(
-        items: &mut ModelEdit<'_>,
-        item: ItemId,
-        entry: impl Fn(&T) -> &E,
-        list: fn(&mut T) -> &mut Vec<E>,
-    ) {
-        if let Some(original) = T::find(items.original, item) {
-            list(&mut items[Id::<T>::new(item.model, item.index)])
-                .retain(|other| other != entry(original));
-        }
-    }
-    match part {
-        Part::Inflow(nth) => remove_entry(
-            items,
-            item,
-            |stock: &Definition| &stock.inflows[nth as usize],
-            |stock| &mut stock.inflows,
-        ),
-        Part::Outflow(nth) => remove_entry(
-            items,
-            item,
-            |stock: &Definition| &stock.outflows[nth as usize],
-            |stock| &mut stock.outflows,
-        ),
-        Part::Member(nth) => remove_entry(
-            items,
-            item,
-            |group: &Group| &group.members[nth as usize],
-            |group| &mut group.members,
-        ),
-        Part::LinkInput(nth) | Part::LinkSource(nth) => remove_entry(
-            items,
-            item,
-            |module: &Module| &module.links[nth as usize],
-            |module| &mut module.links,
-        ),
-        Part::Name | Part::From | Part::To => {
+/// Removes an entry of one of an item's lists, or else the item.
+pub(crate) fn remove_part(items: &mut ModelEdit<'_>, item: ItemId, part: Part) {
+    remove_parts(items, item, &FxHashSet::from_iter([part]));
+}
+
+/// `parts` count in the lists as they were, before any change.
+fn remove_parts(items: &mut ModelEdit<'_>, item: ItemId, parts: &FxHashSet<Part>) {
+    let remove_names = |list: &mut Vec<Name>, original: &[Name], part: fn(u32) -> Part| {
+        let spare = original.iter().zip(0..).filter(|&(_, nth)| parts.contains(&part(nth)));
+        let spare: FxHashSet<&Key> = spare.map(|(name, _)| &name.key).collect();
+        list.retain(|name| !spare.contains(&name.key));
+    };
+    let original = items.original;
+    match item.sort {
+        _ if [Part::Name, Part::From, Part::To].iter().any(|part| parts.contains(part)) => {
             items.remove(item);
-            return usize::from(item.sort == Sort::Connector)
-                + remove_ghost_connectors(items, item);
+        }
+        Sort::Variable if let Some(old) = Definition::find(original, item) => {
+            let stock = &mut items[Id::<Definition>::new(item.model, item.index)];
+            remove_names(&mut stock.inflows, &old.inflows, Part::Inflow);
+            remove_names(&mut stock.outflows, &old.outflows, Part::Outflow);
+        }
+        Sort::Group if let Some(old) = Group::find(original, item) => {
+            let group = &mut items[Id::<Group>::new(item.model, item.index)];
+            remove_names(&mut group.members, &old.members, Part::Member);
+        }
+        Sort::Module if let Some(old) = Module::find(original, item) => {
+            let module = &mut items[Id::<Module>::new(item.model, item.index)];
+            for part in parts {
+                if let Part::LinkInput(nth) | Part::LinkSource(nth) = *part {
+                    module.links.retain(|link| *link != old.links[nth as usize]);
+                }
+            }
         }
         _ => {}
     }
-    0
 }
 
-fn remove_ghost_connectors(items: &mut ModelEdit<'_>, item: ItemId) -> usize {
-    let ghost = Shape::find(items.original, item)
-        .filter(|shape| item.sort == Sort::Shape && shape.kind == ShapeKind::Ghost);
-    let Some((view, end)) = ghost.and_then(|ghost| Some((ghost.view, End::Ghost(ghost.uid?))))
-    else {
-        return 0;
-    };
-    let mut attached = items.ids::<Connector>(item.model);
-    attached.retain(|&id| items[id].view == view && (items[id].from == end || items[id].to == end));
-    attached.iter().for_each(|id| _ = items.remove(id.0));
-    attached.len()
+/// Each ghost is given by its model, its view and its uid. Returns how many connectors went.
+fn remove_ghost_connectors(
+    items: &mut ModelEdit<'_>,
+    ghosts: &FxHashSet<(Option<u32>, u32, i64)>,
+) -> usize {
+    let mut count = 0;
+    for model in items.models().filter(|_| !ghosts.is_empty()) {
+        for id in items.ids::<Connector>(model) {
+            let Connector { view, from, to, .. } = &items[id];
+            let is_gone = |end: &End| matches!(end, End::Ghost(uid) if ghosts.contains(&(model, *view, *uid)));
+            if is_gone(from) || is_gone(to) {
+                items.remove(id.0);
+                count += 1;
+            }
+        }
+    }
+    count
 }
 
 /// The link that a mention is an end of.

@@ -166,7 +166,9 @@ impl ModelEditor<'_, '_> {
         }
         let name = Name::new(&self.items[flow].name);
         if is_new {
-            target.into_iter().for_each(|stock| list(&mut self.items[stock]).push(name.clone()));
+            if let Some(stock) = target {
+                list(&mut self.items[stock]).push(name);
+            }
             return Ok(());
         }
         let mut has_moved = false;

@@ -3,7 +3,7 @@
 use super::{Analysis, Cursor};
 use crate::Change;
 use crate::edit::{Editor, Expression, VariableSpec};
-use stockflow_items::{Definition, Id, Kind, Part, PointerKind, Sort};
+use stockflow_items::{Definition, Id, ItemId, Kind, Part, PointerKind, RunSpecs, Sort};
 use stockflow_model::builtins::Role as Argument;
 use stockflow_model::mentions::{Mention, Role, Symbol, namesakes, references};
 use stockflow_model::{Anchor, Flat, InForce, Model, assembly, builtin, environment};
@@ -84,12 +84,20 @@ fn is_random(mention: &Mention<'_>) -> bool {
     matches!(mention.symbol, Symbol::Builtin(builtin, _) if builtin.entry.random)
 }
 
-/// Changes the text of one of a variable's equations.
+/// Changes the text of an equation of a variable or of the run specs.
 fn rewrite(editor: &mut Editor<'_>, anchor: Anchor, part: Part, edits: &[TextEdit]) -> Option<()> {
-    let (Sort::Variable, Part::Equation(nth)) = (anchor.item.sort, part) else { return None };
-    let variable = &mut editor.items(anchor.file).ok()?
-        [Id::<Definition>::new(anchor.item.model, anchor.item.index)];
-    let text = &mut variable.equations[nth as usize].text;
+    let items = editor.items(anchor.file).ok()?;
+    let ItemId { model, index, .. } = anchor.item;
+    let specs = Id::<RunSpecs>::new(model, index);
+    let text = match part {
+        Part::Equation(nth) => {
+            &mut items[Id::<Definition>::new(model, index)].equations[nth as usize].text
+        }
+        Part::Start => items[specs].start.as_mut()?,
+        Part::Stop => items[specs].stop.as_mut()?,
+        Part::Dt => items[specs].dt.as_mut()?,
+        _ => return None,
+    };
     *text = TextEdit::apply(edits, text).into();
     Some(())
 }
@@ -240,7 +248,11 @@ impl<'db> Analysis<'db> {
                 let name =
                     mention.site.range.filter(|name| !old[..name.start().into()].ends_with('.'))?;
                 let is_bare = is_atom || old[name] == *old.trim();
-                Some(TextEdit::new(name, if is_bare { text.into() } else { format!("({text})") }))
+                Some(if is_bare {
+                    replacement(old, name, text)
+                } else {
+                    TextEdit::new(name, format!("({text})"))
+                })
             };
             rewrite(
                 &mut editor,

@@ -208,7 +208,9 @@ impl<'db> Collector<'db> {
         for (part, time) in
             [(Part::Start, &specs.start), (Part::Stop, &specs.stop), (Part::Dt, &specs.dt)]
         {
-            time.iter().for_each(|text| self.equation(part, text));
+            if let Some(text) = time {
+                self.equation(part, text);
+            }
         }
     }
 

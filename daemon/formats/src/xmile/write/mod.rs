@@ -23,12 +23,21 @@ mod order {
     pub const LAST: &[&str] = &[];
 }
 
+/// The pointers that mean nothing without their variable.
+#[rustfmt::skip]
+const ONLY_NAMES: &[&str] = &[
+    "aux", "stock", "flow", "module", "inflow", "outflow", "entity", "var", "in", "control", "ent",
+    "extra_collection_variable", "parameter", "variable",
+];
+
 struct Writer<'a> {
     xmile: &'a Xmile,
     edit: &'a ModelEdit<'a>,
     xml: Draft<'a>,
     /// The elements of the items that are new.
     added: FxHashMap<ItemId, Node>,
+    /// By model, its variables and modules. They are listed only where they hold their own shapes.
+    shape_owners: FxHashMap<Option<u32>, FxHashMap<Key, ItemId>>,
 }
 
 pub(super) fn write(xmile: &Xmile, edit: &ModelEdit<'_>) -> Result<Vec<TextEdit>, Refusal> {
@@ -38,7 +47,13 @@ pub(super) fn write(xmile: &Xmile, edit: &ModelEdit<'_>) -> Result<Vec<TextEdit>
             "Mend its `xml_syntax` errors first.",
         );
     };
-    let mut writer = Writer { xmile, edit, xml, added: FxHashMap::default() };
+    let mut writer = Writer {
+        xmile,
+        edit,
+        xml,
+        added: FxHashMap::default(),
+        shape_owners: FxHashMap::default(),
+    };
     edit.removals().for_each(|item| writer.remove(item));
     for (item, value) in edit.changes() {
         match value {
@@ -119,8 +134,10 @@ impl<'a> Writer<'a> {
     ) {
         let mut wanted = new.iter().peekable();
         for (node, name) in self.xml.children_named(parent, tag).into_iter().zip(old) {
-            if wanted.next_if(|next| next.key == name.key).is_none() {
-                self.xml.remove(node);
+            match wanted.next_if(|next| next.key == name.key) {
+                Some(kept) if kept == name => {}
+                Some(respelt) => write(&mut self.xml, node, &respelt.spelling),
+                None => self.xml.remove(node),
             }
         }
         for name in wanted {
@@ -141,12 +158,18 @@ impl<'a> Writer<'a> {
 
     fn remove(&mut self, item: ItemId) {
         let Some(node) = self.node(item) else { return };
+        if item.sort != Sort::Pointer {
+            return self.xml.remove(node);
+        }
+        // Any other attribute that names a variable is a small part of its element, which stays.
+        if !matches!(self.xmile.element(item), Some((_, None | Some("name")))) {
+            return;
+        }
         let parent = self.xml.parent(node).unwrap_or(node);
-        match (item.sort, self.xml.tag(parent), self.xml.tag(node)) {
-            (Sort::Pointer, "connector" | "alias" | "plot" | "item", _) => self.xml.remove(parent),
-            // An attribute that names a variable is a small part of its element, which stays.
-            (Sort::Pointer, _, tag) if !is_only_a_name(tag) => {}
-            _ => self.xml.remove(node),
+        if matches!(self.xml.tag(parent), "connector" | "alias" | "plot" | "item") {
+            self.xml.remove(parent);
+        } else if ONLY_NAMES.contains(&self.xml.tag(node)) {
+            self.xml.remove(node);
         }
     }
 
@@ -156,12 +179,11 @@ impl<'a> Writer<'a> {
         // STELLA 10 keeps them directly in the model.
         let items =
             item.model.and_then(|position| self.edit.original.models.get(position as usize));
-        let last = items
-            .filter(|items| !items.head.is_macro)
-            .and_then(|items| items.variables.len().checked_sub(1));
-        let last = last.and_then(|index| {
-            self.node(ItemId { sort: Sort::Variable, index: index as u32, ..item })
-        });
+        let count =
+            items.filter(|items| !items.head.is_macro).map_or(0, |items| items.variables.len());
+        let last = (count as u32)
+            .checked_sub(1)
+            .and_then(|index| self.node(ItemId { sort: Sort::Variable, index, ..item }));
         let list = last.and_then(|last| self.xml.parent(last));
         let list = list.unwrap_or_else(|| self.xml.ensure(model, "variables", order::MODEL));
         // Variables of all kinds go in the order of their making, before the groups.
@@ -273,15 +295,19 @@ impl<'a> Writer<'a> {
         }
         let outer = Key::new(&self.edit[Id::<ModelHead>::new(item.model, 0)].name);
         for link in wanted.filter(|link| !link.is_restatement) {
+            self.connect(node, "connect", [&link.input, &link.source]);
             let restated = [&link.input, &link.source].map(|end| without_qualifier(end, &outer));
-            for (tag, [to, from]) in
-                [("connect", [&*link.input, &*link.source]), ("connect2", restated)]
-            {
-                let connect = self.xml.insert(node, tag, order::LAST);
-                self.xml.set_attribute(connect, "to", to);
-                self.xml.set_attribute(connect, "from", from);
+            // Restated without its module, an end would name a variable of the outer model.
+            if restated.iter().any(|end| path_parts(end).count() > 1) {
+                self.connect(node, "connect2", restated);
             }
         }
+    }
+
+    fn connect(&mut self, module: Node, tag: &'static str, [to, from]: [&str; 2]) {
+        let node = self.xml.insert(module, tag, order::LAST);
+        self.xml.set_attribute(node, "to", to);
+        self.xml.set_attribute(node, "from", from);
     }
 
     fn group(&mut self, item: ItemId, new: &Group) {
@@ -291,26 +317,6 @@ impl<'a> Writer<'a> {
             xml.set_attribute(node, "name", equation_spelling(name));
         });
     }
-}
-
-fn is_only_a_name(tag: &str) -> bool {
-    matches!(
-        tag,
-        "aux"
-            | "stock"
-            | "flow"
-            | "module"
-            | "inflow"
-            | "outflow"
-            | "entity"
-            | "var"
-            | "in"
-            | "control"
-            | "ent"
-            | "extra_collection_variable"
-            | "parameter"
-            | "variable"
-    )
 }
 
 /// A link's end as the model named `outer` would write it.

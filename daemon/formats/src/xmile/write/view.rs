@@ -39,15 +39,29 @@ impl Writer<'_> {
             .unwrap_or_else(|| self.model_node(item))
     }
 
+    /// In STELLA 10, each variable and module holds its own shape.
+    fn shape_owner(&mut self, model: Option<u32>, shape: &Shape) -> Option<Node> {
+        if !shape.kind.is_variable() && shape.kind != ShapeKind::Module {
+            return None;
+        }
+        let edit = self.edit;
+        let owners = self.shape_owners.entry(model).or_insert_with(|| {
+            let variables =
+                edit.ids::<Definition>(model).into_iter().map(|id| (edit[id].key.clone(), id.0));
+            let modules =
+                edit.ids::<Module>(model).into_iter().map(|id| (edit[id].key.clone(), id.0));
+            variables.chain(modules).rev().collect()
+        });
+        let owner = *owners.get(&shape.name.key)?;
+        self.node(owner)
+    }
+
     fn insert_shape(&mut self, item: ItemId, shape: &Shape) -> Node {
         let view = self.view_node(item, shape.view);
-        // In STELLA 10, each variable holds its own shape.
-        if self.xml.tag(view) == "display" && shape.kind.is_variable() {
-            let mut variables = self.edit.ids::<Definition>(item.model).into_iter();
-            let variable = variables.find(|&id| self.edit[id].key == shape.name.key);
-            if let Some(owner) = variable.and_then(|id| self.node(id.0)) {
-                return self.xml.insert(owner, "display", order::LAST);
-            }
+        if self.xml.tag(view) == "display"
+            && let Some(owner) = self.shape_owner(item.model, shape)
+        {
+            return self.xml.insert(owner, "display", order::LAST);
         }
         let node = self.xml.insert(view, word(&SHAPES, shape.kind), order::LAST);
         if shape.kind != ShapeKind::Group {

@@ -1,7 +1,7 @@
 //! Three-way merges of items, field by field. `None` means that both sides changed a field.
 
 use indexmap::IndexMap;
-
+use rustc_hash::FxHashSet;
 use std::hash::Hash;
 use stockflow_formats::plain_text;
 use stockflow_items::*;
@@ -31,26 +31,26 @@ impl<'a, T> Versions<&'a T> {
         Some(())
     }
 
-    /// Carries over what an edit adds to a list and takes from it. A new order replaces the list.
-    fn list<E: Clone + 'a, K: Eq + Hash>(
-        &self,
-        target: &mut Vec<E>,
-        list: impl Fn(&'a T) -> &'a Vec<E>,
-        key: impl Fn(&E) -> K,
-    ) {
+    /// Carries over the names that an edit adds to a list, takes from it or spells anew. A new order
+    /// replaces the list.
+    fn names(&self, target: &mut Vec<Name>, list: impl Fn(&'a T) -> &'a Vec<Name>) {
         let Versions { base, edited, .. } =
-            self.map(|version| keyed(list(version).iter().map(|entry| (key(entry), entry))));
-        let kept: Vec<&K> = base.keys().filter(|key| edited.contains_key(*key)).collect();
+            self.map(|version| keyed(list(version).iter().map(|name| (&name.key, name))));
+        let kept: Vec<&&Key> = base.keys().filter(|key| edited.contains_key(*key)).collect();
         let is_reordered = edited.keys().take(kept.len()).ne(kept);
-        let stays = |key: K| {
-            if edited.contains_key(&key) { !is_reordered } else { !base.contains_key(&key) }
-        };
-        target.retain(|entry| stays(key(entry)));
-        let present = keyed(target.iter().map(|entry| (key(entry), ())));
-        let added = edited.iter().filter(|(key, _)| {
-            !present.contains_key(*key) && (is_reordered || !base.contains_key(*key))
+        target.retain_mut(|name| match (base.get(&name.key), edited.get(&name.key)) {
+            (Some(old), Some(&new)) if *old != new => {
+                name.clone_from(new);
+                !is_reordered
+            }
+            (_, Some(_)) => !is_reordered,
+            (old, None) => old.is_none(),
         });
-        target.extend(added.map(|(_, &entry)| entry.clone()));
+        let present: FxHashSet<Key> = target.iter().map(name_key).collect();
+        let added = edited.values().filter(|name| {
+            !present.contains(&name.key) && (is_reordered || !base.contains_key(&name.key))
+        });
+        target.extend(added.map(|&name| name.clone()));
     }
 }
 
@@ -97,7 +97,7 @@ impl Merge for Dimension {
     }
 
     fn merge(&mut self, versions: Versions<&Self>, _: Behavior) -> Option<()> {
-        versions.list(&mut self.elements, |dimension| &dimension.elements, name_key);
+        versions.names(&mut self.elements, |dimension| &dimension.elements);
         versions.field(&mut self.name, |dimension| &dimension.name)?;
         versions.field(&mut self.size, |dimension| &dimension.size)
     }
@@ -109,7 +109,7 @@ impl Merge for UnitDefinition {
     }
 
     fn merge(&mut self, versions: Versions<&Self>, _: Behavior) -> Option<()> {
-        versions.list(&mut self.aliases, |unit| &unit.aliases, name_key);
+        versions.names(&mut self.aliases, |unit| &unit.aliases);
         versions.field(&mut self.name, |unit| &unit.name)?;
         versions.field(&mut self.equation, |unit| &unit.equation)
     }
@@ -298,8 +298,8 @@ impl Merge for Definition {
         if let Some(setting) = versions.map(|variable| variable.non_negative).change()? {
             behavior.set_non_negative(self, setting == Some(true));
         }
-        versions.list(&mut self.inflows, |stock| &stock.inflows, name_key);
-        versions.list(&mut self.outflows, |stock| &stock.outflows, name_key);
+        versions.names(&mut self.inflows, |stock| &stock.inflows);
+        versions.names(&mut self.outflows, |stock| &stock.outflows);
         let mut subscripts = Subscripts::of(self);
         merge_equations(self, &versions, &mut subscripts)?;
         merge_graphs(self, &versions, &mut subscripts)?;

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stockflow_items::*;
 use stockflow_model::mentions::{Role, Symbol, mentions_where};
-use stockflow_model::project;
+use stockflow_model::{Db, File, Model, project};
 use stockflow_syntax::Key;
 
 /// Each model with its position. The top one is under an empty key, whatever its name.
@@ -23,6 +23,16 @@ fn models(file: &FileItems) -> IndexMap<Key, (u32, &ModelItems)> {
         if Some(position) == top { Key::default() } else { Key::new(&model.head.name) }
     };
     models.map(|(position, model)| (key(position, model), (position as u32, model))).collect()
+}
+
+/// The models of the root file, each with its key among [`models`].
+fn own_models(db: &dyn Db, root: File) -> impl Iterator<Item = (Key, Model<'_>)> {
+    let project = project(db, root);
+    let models =
+        project.models.iter().filter(move |model| model.file(db) == root && !model.is_macro(db));
+    models.map(move |&model| {
+        (if Some(model) == project.main { Key::default() } else { Key::new(model.name(db)) }, model)
+    })
 }
 
 fn conflict<T>(name: &str) -> Result<T> {
@@ -127,11 +137,9 @@ impl Editor<'_> {
             listings.map(|listing| listing.header.specs.as_ref())
             && !edited.are_assumed
             && base != edited
+            && fields::merge_specs(self.run_specs()?, Versions { base, edited, current }).is_none()
         {
-            if fields::merge_specs(self.run_specs()?, Versions { base, edited, current }).is_none()
-            {
-                return conflict("the run specs");
-            }
+            return conflict("the run specs");
         }
         Ok(())
     }
@@ -140,13 +148,8 @@ impl Editor<'_> {
     fn remove_unlisted(&mut self, base: &FileItems, edited: &FileItems) -> Result<()> {
         let db = self.db;
         let [base, edited] = [base, edited].map(models);
-        let project = project(db, self.root);
         let mut removed = FxHashSet::default();
-        for &model in
-            project.models.iter().filter(|model| model.file(db) == self.root && !model.is_macro(db))
-        {
-            let key =
-                if Some(model) == project.main { Key::default() } else { Key::new(model.name(db)) };
+        for (key, model) in own_models(db, self.root) {
             let symbols = |models: &IndexMap<Key, (u32, &ModelItems)>| -> FxHashSet<Symbol<'_>> {
                 let Some((_, items)) = models.get(&key) else { return FxHashSet::default() };
                 let variables = items
@@ -194,15 +197,8 @@ impl Editor<'_> {
             return Ok(());
         }
         let old = models(old);
-        let project = project(db, root);
-        for &model in
-            project.models.iter().filter(|model| model.file(db) == root && !model.is_macro(db))
-        {
-            let known = old.get(&if Some(model) == project.main {
-                Key::default()
-            } else {
-                Key::new(model.name(db))
-            });
+        for (key, model) in own_models(db, root) {
+            let known = old.get(&key);
             let mut editor = self.model(model)?;
             if known.is_some() && !editor.has_diagram() {
                 continue;
@@ -230,10 +226,11 @@ impl Editor<'_> {
                 match kinds.get(key) {
                     None => _ = editor.shape(kind, name),
                     Some(&was) if was == kind => {}
-                    Some(_) => editor
-                        .existing_shape(key)
-                        .into_iter()
-                        .for_each(|id| editor.items[id].kind = kind),
+                    Some(_) => {
+                        if let Some(id) = editor.existing_shape(key) {
+                            editor.items[id].kind = kind;
+                        }
+                    }
                 }
             }
         }
