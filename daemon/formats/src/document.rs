@@ -27,8 +27,8 @@ pub(crate) trait Syntax {
 
 #[derive(Clone)]
 enum Tree {
-    Xmile(Xmile),
-    Listing(Listing),
+    Xmile(Box<Xmile>),
+    Listing(Box<Listing>),
 }
 
 /// Its items are a function of its text, whatever edits led to that.
@@ -58,8 +58,8 @@ impl Document {
     /// In the format that the file's name calls for.
     pub fn new(path: &Path, text: String) -> Document {
         let tree = match Format::of(path) {
-            Format::Xmile => Tree::Xmile(Xmile::new(text, is_module_file(path))),
-            Format::Listing => Tree::Listing(Listing::new(text, FileItems::default())),
+            Format::Xmile => Tree::Xmile(Box::new(Xmile::new(text, is_module_file(path)))),
+            Format::Listing => Tree::Listing(Box::new(Listing::new(text, FileItems::default()))),
         };
         Document { tree, charset: Charset::default() }
     }
@@ -75,7 +75,10 @@ impl Document {
 
     /// A listing that stands for another file, and has what [`Document::unlisted`] gives of that.
     pub fn listing(text: String, unlisted: FileItems) -> Document {
-        Document { tree: Tree::Listing(Listing::new(text, unlisted)), charset: Charset::default() }
+        Document {
+            tree: Tree::Listing(Box::new(Listing::new(text, unlisted))),
+            charset: Charset::default(),
+        }
     }
 
     /// The items that a listing leaves out, but that give its equations their meaning.
@@ -93,8 +96,8 @@ impl Document {
 
     fn syntax(&self) -> &dyn Syntax {
         match &self.tree {
-            Tree::Xmile(xmile) => xmile,
-            Tree::Listing(listing) => listing,
+            Tree::Xmile(xmile) => &**xmile,
+            Tree::Listing(listing) => &**listing,
         }
     }
 

@@ -62,34 +62,22 @@ fn replaced([old, new]: [Vec<String>; 2]) -> Vec<(String, String)> {
 
 /// Submodels, dimensions and elements.
 pub fn renamed_containers(db: &dyn Db, sides: [File; 2]) -> Vec<Renaming> {
-    let [modules, dimensions, elements]: [fn(&FileItems) -> Vec<String>; 3] = [
-        |file| {
-            file.models
-                .iter()
-                .flat_map(|model| model.modules.iter())
-                .map(|module| module.name.to_string())
-                .collect()
-        },
-        |file| file.header.dimensions.iter().map(|dimension| dimension.name.to_string()).collect(),
-        |file| {
-            file.header
-                .dimensions
-                .iter()
-                .flat_map(|dimension| &dimension.elements)
-                .map(|element| element.spelling.to_string())
-                .collect()
-        },
-    ];
-    let sorts: [(_, fn(Key) -> What); 3] =
-        [(modules, What::Module), (dimensions, What::Dimension), (elements, What::Element)];
-    let mut renamings = Vec::new();
-    for (names, what) in sorts {
+    let renamings = |what: fn(Key) -> What, names: fn(&FileItems) -> Vec<String>| {
         let pairs = replaced(sides.map(|file| file.items(db).map_or(Vec::new(), names)));
-        renamings.extend(
-            pairs.into_iter().map(|(old, new)| Renaming { what: what(Key::new(&old)), new }),
-        );
-    }
-    renamings
+        pairs.into_iter().map(move |(old, new)| Renaming { what: what(Key::new(&old)), new })
+    };
+    let modules = renamings(What::Module, |file| {
+        let modules = file.models.iter().flat_map(|model| model.modules.iter());
+        modules.map(|module| module.name.to_string()).collect()
+    });
+    let dimensions = renamings(What::Dimension, |file| {
+        file.header.dimensions.iter().map(|dimension| dimension.name.to_string()).collect()
+    });
+    let elements = renamings(What::Element, |file| {
+        let elements = file.header.dimensions.iter().flat_map(|dimension| &dimension.elements);
+        elements.map(|element| element.spelling.to_string()).collect()
+    });
+    modules.chain(dimensions).chain(elements).collect()
 }
 
 /// Those that are alike in all but their name, and those that stand in another's place.

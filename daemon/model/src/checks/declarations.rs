@@ -118,8 +118,8 @@ impl Check<'_> {
     fn lists(&mut self, stock: VariableId) {
         let assembly = self.assembly;
         let declared = self.assembly.signature(stock);
-        let lists: [(&str, fn(u32) -> Part, _); 2] = [
-            ("outflow", Part::Outflow, &declared.outflows),
+        let lists = [
+            ("outflow", Part::Outflow as fn(u32) -> Part, &declared.outflows),
             ("inflow", Part::Inflow, &declared.inflows),
         ];
         for (side, (noun, part, list)) in lists.into_iter().enumerate() {

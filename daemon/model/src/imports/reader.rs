@@ -234,7 +234,7 @@ impl Reader<'_> {
         let wanted = selection.elements.len();
         if self.names.assembly.signature(selection.variable).has_table
             && given > wanted
-            && given % wanted == 0
+            && given.is_multiple_of(wanted)
         {
             self.imports.set(
                 selection,

@@ -39,8 +39,8 @@ impl Reader<'_> {
             }
             self.note(Part::Name, name);
             subscripts.extend(line.subscripts);
-            let lists: [(bool, fn(u32) -> Part, _); 2] = [
-                (false, Part::Inflow, &mut stock.inflows),
+            let lists = [
+                (false, Part::Inflow as fn(u32) -> Part, &mut stock.inflows),
                 (true, Part::Outflow, &mut stock.outflows),
             ];
             for (side, part, list) in lists {

@@ -148,24 +148,31 @@ impl Editor<'_> {
     fn remove_unlisted(&mut self, base: &FileItems, edited: &FileItems) -> Result<()> {
         let db = self.db;
         let [base, edited] = [base, edited].map(models);
-        let mut removed = FxHashSet::default();
+        let mut variables = FxHashSet::default();
+        let mut modules = FxHashSet::default();
         for (key, model) in own_models(db, self.root) {
-            let symbols = |models: &IndexMap<Key, (u32, &ModelItems)>| -> FxHashSet<Symbol<'_>> {
-                let Some((_, items)) = models.get(&key) else { return FxHashSet::default() };
-                let variables = items
-                    .variables
-                    .iter()
-                    .map(|variable| Symbol::Variable(model, variable.key.clone()));
-                variables
-                    .chain(items.modules.iter().map(|module| Symbol::Module(module.key.clone())))
-                    .collect()
-            };
-            removed.extend(symbols(&base).difference(&symbols(&edited)).cloned());
+            let [old, new] =
+                [&base, &edited].map(|models| models.get(&key).map(|&(_, items)| items));
+            if let Some(items) = old {
+                variables.extend(items.variables.iter().map(|variable| (model, &variable.key)));
+                modules.extend(items.modules.iter().map(|module| (model, &module.key)));
+            }
+            for variable in new.into_iter().flat_map(|items| items.variables.iter()) {
+                variables.remove(&(model, &variable.key));
+            }
+            for module in new.into_iter().flat_map(|items| items.modules.iter()) {
+                modules.remove(&(model, &module.key));
+            }
         }
-        if removed.is_empty() {
+        if variables.is_empty() && modules.is_empty() {
             return Ok(());
         }
-        let mut mentions = mentions_where(db, self.root, |symbol| removed.contains(symbol));
+        let modules: FxHashSet<&Key> = modules.into_iter().map(|(_, key)| key).collect();
+        let mut mentions = mentions_where(db, self.root, |symbol| match symbol {
+            Symbol::Variable(model, key) => variables.contains(&(*model, key)),
+            Symbol::Module(key) => modules.contains(key),
+            _ => false,
+        });
         mentions.retain(|mention| {
             mention.role == Role::Reference
                 && !matches!(mention.item.sort, Sort::Variable | Sort::Module)
