@@ -46,6 +46,23 @@ pub fn rename<'db>(
     Ok(change)
 }
 
+/// Whether `Submodel.variable` would mean `Dimension.element`, if a mention had an element's name.
+fn reads_as_element<'db>(
+    db: &'db dyn Db,
+    root: File,
+    mention: &Mention<'db>,
+    element: &Key,
+) -> bool {
+    let (Symbol::Variable(owner, _), Some(reader)) = (&mention.symbol, mention.model) else {
+        return false;
+    };
+    mention.role.is_in_equation()
+        && environment(db, root).dimensions.iter().any(|dimension| {
+            dimension.named(element).is_some()
+                && reader.submodel(db, &[Key::new(&dimension.name)]) == Some(*owner)
+        })
+}
+
 /// What else the new name would mean, in the place of one of `mentions` or of the other's.
 fn clash<'db>(
     db: &'db dyn Db,
@@ -76,6 +93,8 @@ fn clash<'db>(
         && environment(db, root).has_element(key)
     {
         return Some("the name of an element".into());
+    } else if mentions.iter().any(|mention| reads_as_element(db, root, mention, key)) {
+        return Some("an element of the dimension that has its submodel's name".into());
     }
     let is_declared_in = |model: &Model<'db>| {
         mentions
@@ -94,6 +113,7 @@ fn clash<'db>(
         }
         (Symbol::Module(_), Symbol::Variable(theirs, _)) => is_declared_in(theirs),
         (Symbol::Module(_), theirs) => matches!(theirs, Symbol::Module(_) | Symbol::Dimension(_)),
+        (Symbol::Element(element), _) if reads_as_element(db, root, other, element) => true,
         (Symbol::Element(_), Symbol::Variable(..) | Symbol::Builtin(..) | Symbol::Macro(_)) => {
             other.role == Role::Subscript
         }
