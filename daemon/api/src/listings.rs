@@ -20,7 +20,8 @@ pub fn equations(db: &dyn Db, folder: &Path, file: File) -> Result<String, Error
 
 /// A listing that belongs to no file.
 pub fn scratch_listing(db: &Database, text: String) -> File {
-    db.private_file(Path::new("equations"), Document::listing(text, FileItems::default()).into())
+    let path = Path::new("equations").with_extension(Format::Listing.extension());
+    db.private_file(&path, Document::listing(text, FileItems::default()).into())
 }
 
 /// Makes in a model the changes that lead from `base`, which is by default its own listing, to `text`.

@@ -196,10 +196,10 @@ fn import_fields(import: &Import) -> Vec<(&'static str, String)> {
     vec![
         ("enabled", import.is_enabled.to_string()),
         ("worksheet", import.worksheet.as_deref().unwrap_or_default().into()),
-        ("horizontal", flag(import.is_horizontal)),
-        ("on demand", flag(import.is_on_demand)),
+        ("orientation", if import.is_horizontal { "horizontal" } else { "vertical" }.into()),
+        ("frequency", if import.is_on_demand { "on_demand" } else { "automatic" }.into()),
         ("overwrite", import.overwrites.to_string()),
-        ("time-varying", flag(import.varies_in_time)),
+        ("timevarying", import.varies_in_time.to_string()),
     ]
 }
 

@@ -92,14 +92,16 @@ impl Entry {
     /// Works out all that needs the whole entry.
     fn complete(&mut self, text: &str, serial: u64) {
         self.serial = serial;
-        while let Some((before, inside)) = text[self.value.clone()]
-            .trim_end()
-            .strip_suffix('}')
-            .and_then(|rest| rest.rsplit_once('{'))
-            && let Some(marker) = super::words::marker(inside)
+        // Markers stand in braces at the end, where comments may follow them.
+        let mut rest = &text[self.value.clone()];
+        while let Some((before, inside)) =
+            rest.trim_end().strip_suffix('}').and_then(|open| open.rsplit_once('{'))
         {
-            self.markers.push(marker);
-            self.value.end = self.value.start + before.len();
+            if let Some(marker) = super::words::marker(inside) {
+                self.markers.push(marker);
+                self.value.end = self.value.start + before.len();
+            }
+            rest = before;
         }
         self.key = Qualified::new(&text[self.name.clone()]);
         let mut links = Links::default();
