@@ -13,24 +13,26 @@ use tower_lsp::ls_types::ProgressToken;
 const PAUSE: std::time::Duration = std::time::Duration::from_millis(15);
 
 pub(crate) async fn publish(shared: Arc<Shared>) {
-    let (wakes, is_foreign) =
-        (Arc::new([(); 3].map(|()| Notify::new())), Arc::new(AtomicBool::new(false)));
-    let (waker, foreign, watched) = (wakes.clone(), is_foreign.clone(), Arc::downgrade(&shared));
+    let wakes = Arc::new([(); 3].map(|()| Notify::new()));
+    let is_foreign = Arc::new(AtomicBool::new(false));
+    let waker = wakes.clone();
+    let foreign = is_foreign.clone();
+    let watched = Arc::downgrade(&shared);
     let _subscription = shared.editor.service().subscribe(move |events| {
         let is_own = |event: &stockflow_workspace::live::Event| {
             event.cause == Cause::Editor
                 && watched
                     .upgrade()
-                    .is_some_and(|own| own.editor.version(&event.path) == event.version)
+                    .is_some_and(|shared| shared.editor.version(&event.path) == event.version)
         };
         foreign.fetch_or(!events.iter().all(is_own), Ordering::AcqRel);
         waker[0].notify_one();
     });
     let open = async {
         loop {
-            let own = shared.clone();
+            let task_shared = shared.clone();
             let news = spawn_blocking(move || {
-                own.editor.news().inspect_err(|error| tracing::error!("{error}"))
+                task_shared.editor.news().inspect_err(|error| tracing::error!("{error}"))
             });
             for report in news.await.into_iter().flatten().flatten() {
                 send(&shared, Some(report).filter(|_| !shared.peer.abilities.pulls_problems)).await;
@@ -54,13 +56,14 @@ async fn pause(wake: &Notify) {
 async fn views(shared: &Arc<Shared>, wake: &Notify) {
     loop {
         pause(wake).await;
-        let own = shared.clone();
-        let _ = spawn_blocking(move || own.editor.follow_models()).await;
+        let task_shared = shared.clone();
+        let _ = spawn_blocking(move || task_shared.editor.follow_models()).await;
     }
 }
 
 async fn others(shared: &Arc<Shared>, wake: &Notify) {
-    let (client, token) = (&shared.peer.client, ProgressToken::String("stockflow/checking".into()));
+    let client = &shared.peer.client;
+    let token = ProgressToken::String("stockflow/checking".into());
     let is_wanted = shared.peer.abilities.progress
         && client.create_work_done_progress(token.clone()).await.is_ok();
     let mut progress = if is_wanted {
@@ -70,9 +73,11 @@ async fn others(shared: &Arc<Shared>, wake: &Notify) {
     };
     loop {
         pause(wake).await;
-        let (own, (sender, mut reports)) = (shared.clone(), mpsc::unbounded_channel());
+        let task_shared = shared.clone();
+        let (sender, mut reports) = mpsc::unbounded_channel();
         let work = spawn_blocking(move || {
-            own.editor
+            task_shared
+                .editor
                 .other_news(|report| _ = sender.send(report))
                 .inspect_err(|error| tracing::error!("{error}"))
         });
@@ -81,8 +86,8 @@ async fn others(shared: &Arc<Shared>, wake: &Notify) {
             send(
                 shared,
                 Some(report)
-                    .filter(|own| shared.editor.version(&own.path).is_none())
-                    .map(|own| Report { version: None, ..own }),
+                    .filter(|report| shared.editor.version(&report.path).is_none())
+                    .map(|report| Report { version: None, ..report }),
             )
             .await;
         }
@@ -112,7 +117,8 @@ async fn send(shared: &Shared, report: Option<Report>) {
 
 /// The editor asks again after its own edits, but cannot know of anyone else's.
 async fn ask_to_refresh(shared: Arc<Shared>) {
-    let (client, abilities) = (&shared.peer.client, shared.peer.abilities);
+    let client = &shared.peer.client;
+    let abilities = shared.peer.abilities;
     if abilities.pulls_problems {
         let _ = client.workspace_diagnostic_refresh().await;
     }

@@ -69,7 +69,8 @@ pub fn merge(
 
 /// Refuses the removals that are more likely a slip.
 fn require_meant(db: &dyn Db, sides: [File; 2], is_whole: bool) -> Result<(), Error> {
-    let (removed, text) = (renamings::removed_variables(db, sides), sides[1].text(db));
+    let removed = renamings::removed_variables(db, sides);
+    let text = sides[1].text(db);
     if is_whole
         && removed.len() > 3
         && 2 * removed.len() > stockflow_model::Names::new(db, sides[0]).variables().count()
@@ -100,7 +101,7 @@ fn require_sound(db: &dyn Db, folder: &Path, file: File, verb: &str) -> Result<(
     let faults = Problem::all(
         db,
         folder,
-        diagnostics(db, file).iter().filter(|own| own.code == Code::ListingSyntax),
+        diagnostics(db, file).iter().filter(|problem| problem.code == Code::ListingSyntax),
     );
     if faults.is_empty() { Ok(()) } else { Err(Error::from_problems(verb, faults)) }
 }
@@ -178,7 +179,7 @@ fn to_listing(model: &Model, lossy: bool) -> Result<(Vec<u8>, Vec<String>), Erro
     }
     Ok((
         text.into_bytes(),
-        lost.iter().map(|own| format!("the listing leaves out {own}")).collect(),
+        lost.iter().map(|loss| format!("the listing leaves out {loss}")).collect(),
     ))
 }
 

@@ -70,7 +70,8 @@ impl Calibration {
 
     /// A Latin hypercube within the bounds.
     fn first_population(&self, size: usize, random: &mut Rng) -> Vec<Vec<f64>> {
-        let (mut population, mut strata) = (vec![Vec::new(); size], Vec::from_iter(0..size));
+        let mut population = vec![Vec::new(); size];
+        let mut strata = Vec::from_iter(0..size);
         for parameter in &self.free {
             random.shuffle(&mut strata);
             for (member, &stratum) in population.iter_mut().zip(&strata) {

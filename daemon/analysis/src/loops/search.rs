@@ -31,8 +31,9 @@ impl<'a> Network<'a> {
     pub(super) fn new(causality: &'a Causality, scores: &Scores) -> Network<'a> {
         let count = causality.nodes.len();
         let links = &causality.links;
-        let (mut leaving, mut graph, mut partitions) =
-            (vec![Vec::new(); count], Graph::default(), vec![0; count]);
+        let mut leaving = vec![Vec::new(); count];
+        let mut graph = Graph::default();
+        let mut partitions = vec![0; count];
         for (link, index) in links.iter().zip(0u32..) {
             if scores.signs[index as usize] != Signs::default() {
                 leaving[link.from as usize].push(index);

@@ -31,48 +31,54 @@ impl Document {
 
     /// The model that it is checked as a part of.
     pub(super) fn root(&self, db: &dyn Db) -> File {
-        self.setting.map_or_else(|| root_of(db, self.file), |own| own.host.unwrap_or(self.file))
+        self.setting
+            .map_or_else(|| root_of(db, self.file), |setting| setting.host.unwrap_or(self.file))
     }
 
     /// `None` unless it is a view whose setting is out of date.
     pub(super) fn wanted_setting(&self, state: &State) -> Option<Wanted> {
-        let (db, setting, model) = (&state.db, self.setting?, self.model(state));
-        let sound = model.document(db).filter(|own| own.errors().is_empty());
+        let db = &state.db;
+        let setting = self.setting?;
+        let model = self.model(state);
+        let sound = model.document(db).filter(|document| document.errors().is_empty());
         let shown = self.file.document(db).map(|view| view.unlisted());
         let context =
             sound.map(|model| model.unlisted()).filter(|context| Some(context) != shown.as_ref());
         let root = Some(root_of(db, model)).filter(|&root| root != model);
         let [has, wants] =
-            [setting.host, root].map(|file| file.map(|own| (own.path(db), own.text(db))));
+            [setting.host, root].map(|file| file.map(|used| (used.path(db), used.text(db))));
         (context.is_some() || has != wants).then_some(Wanted { context, root })
     }
 
     pub(super) fn problems<'db>(&self, state: &'db State) -> Vec<&'db Diagnostic> {
-        let (db, root) = (&state.db, self.root(&state.db));
-        let own = diagnostics(db, root).iter().filter(|own| own.file == self.file);
+        let db = &state.db;
+        let root = self.root(&state.db);
+        let found = diagnostics(db, root).iter().filter(|problem| problem.file == self.file);
         if self.setting.is_none() {
-            return own.collect();
+            return found.collect();
         }
         // A listing has no diagram, so a variable that is only charted or connected there looks unused.
         let model = self.model(state);
         let unused = std::cell::LazyCell::new(|| {
             let all = diagnostics(db, root_of(db, model)).iter();
-            all.filter(|own| own.file == model && own.code == Code::UnusedVariable)
-                .map(|own| own.path.as_str())
+            all.filter(|problem| problem.file == model && problem.code == Code::UnusedVariable)
+                .map(|problem| problem.path.as_str())
                 .collect::<rustc_hash::FxHashSet<_>>()
         });
         let is_in_model = |problem: &Diagnostic| {
             let name = Key::new(problem.model(db, root)?.name(db));
             let mut twins = project(db, root_of(db, model)).models.iter();
-            let twin = twins.find(|own| own.file(db) == model && Key::new(own.name(db)) == name)?;
+            let twin =
+                twins.find(|twin| twin.file(db) == model && Key::new(twin.name(db)) == name)?;
             twin.variable(db, &Key::new(problem.subject.as_ref()?).into()).map(drop)
         };
-        own.filter(|own| {
-            own.code != Code::UnusedVariable
-                || unused.contains(own.path.as_str())
-                || is_in_model(own).is_none()
-        })
-        .collect()
+        found
+            .filter(|problem| {
+                problem.code != Code::UnusedVariable
+                    || unused.contains(problem.path.as_str())
+                    || is_in_model(problem).is_none()
+            })
+            .collect()
     }
 }
 
@@ -88,16 +94,18 @@ impl Setting {
 
 impl Editor {
     pub(super) fn renew_setting(&self, state: &mut State, path: &Path, wanted: Wanted) {
-        let own = self.documents.lock().get(path).copied();
-        let Some((own, mut setting)) = own.and_then(|own| Some((own, own.setting?))) else {
+        let document = self.documents.lock().get(path).copied();
+        let Some((document, mut setting)) =
+            document.and_then(|document| Some((document, document.setting?)))
+        else {
             return;
         };
         if let Some(context) = wanted.context {
             let content = Content::from(stockflow_formats::Document::listing(
-                own.file.text(&state.db).into(),
+                document.file.text(&state.db).into(),
                 context,
             ));
-            own.file.set_content(&mut state.db).to(content);
+            document.file.set_content(&mut state.db).to(content);
         }
         match (setting.host, wanted.root) {
             (Some(host), Some(root)) if host.path(&state.db) == root.path(&state.db) => {
@@ -109,11 +117,13 @@ impl Editor {
                 setting.host = root.map(|root| {
                     let db = &mut state.db;
                     let host = db.private_file(root.path(db), root.content(db).clone());
-                    host.set_copies(db).to(vec![own.file]);
+                    host.set_copies(db).to(vec![document.file]);
                     host
                 });
             }
         }
-        self.documents.lock().insert(path.to_owned(), Document { setting: Some(setting), ..own });
+        self.documents
+            .lock()
+            .insert(path.to_owned(), Document { setting: Some(setting), ..document });
     }
 }

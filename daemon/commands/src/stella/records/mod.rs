@@ -108,13 +108,13 @@ impl<'db> Records<'db> {
     }
 
     pub fn specs(&self) -> Specs {
-        let own = self.flat.specs;
-        let [start, stop] = [&own.start, &own.stop].map(|time| time.as_ref()?.literal());
+        let specs = self.flat.specs;
+        let [start, stop] = [&specs.start, &specs.stop].map(|time| time.as_ref()?.literal());
         Specs {
             start,
             stop,
-            dt: own.literal_dt(),
-            method: own.method.as_str(),
+            dt: specs.literal_dt(),
+            method: specs.method.as_str(),
             time_units: specs::time_units(self.db, self.root).to_string(),
         }
     }
@@ -137,11 +137,11 @@ impl<'db> Records<'db> {
     }
 
     pub fn dimensions(&self) -> Vec<DimensionSpec> {
-        let record = |own: &stockflow_model::Dimension| DimensionSpec {
-            name: own.name.to_string(),
-            elements: (!own.elements.is_empty())
-                .then(|| own.elements.iter().map(ToString::to_string).collect()),
-            size: Some(own.len as usize),
+        let record = |dimension: &stockflow_model::Dimension| DimensionSpec {
+            name: dimension.name.to_string(),
+            elements: (!dimension.elements.is_empty())
+                .then(|| dimension.elements.iter().map(ToString::to_string).collect()),
+            size: Some(dimension.len as usize),
         };
         self.flat.environment.dimensions.iter().map(record).collect()
     }
@@ -152,13 +152,13 @@ impl<'db> Records<'db> {
     }
 
     pub fn model(&self, model_id: &str, paging: Paging) -> Model {
-        let (preamble, mut page) = (stockflow_model::header(self.db, self.root), self.page(paging));
+        let preamble = stockflow_model::header(self.db, self.root);
+        let mut page = self.page(paging);
         let mut dimensions: Vec<DimensionSpec> = page.take(self.dimensions()).collect();
         // `size` still tells how many there are.
-        dimensions
-            .iter_mut()
-            .flat_map(|own| &mut own.elements)
-            .for_each(|own| own.truncate(paging.limit.unwrap_or(stockflow_api::paging::PAGE)));
+        dimensions.iter_mut().flat_map(|dimension| &mut dimension.elements).for_each(|elements| {
+            elements.truncate(paging.limit.unwrap_or(stockflow_api::paging::PAGE))
+        });
         Model {
             model_id: model_id.into(),
             name: preamble.name.to_string(),

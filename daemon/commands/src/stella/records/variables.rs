@@ -95,16 +95,21 @@ impl Common {
     /// One line, such as `births = people * rate [people/year]`.
     fn line(&self, equation: &str) -> String {
         let each =
-            self.elements.iter().take(5).map(|(subscript, own)| format!("{subscript}: {own}"));
-        let own = std::iter::once(equation.to_owned())
-            .filter(|own| !own.is_empty())
+            self.elements.iter().take(5).map(|(subscript, text)| format!("{subscript}: {text}"));
+        let joined = std::iter::once(equation.to_owned())
+            .filter(|text| !text.is_empty())
             .chain(each)
             .collect::<Vec<_>>()
             .join("; ");
         let brackets =
             |text: &str| if text.is_empty() { String::new() } else { format!("[{text}]") };
-        let equation =
-            self.source.as_ref().unwrap_or(&own).split_whitespace().collect::<Vec<_>>().join(" ");
+        let equation = self
+            .source
+            .as_ref()
+            .unwrap_or(&joined)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         format!(
             "{}{} = {equation} {}",
             self.key,
@@ -118,11 +123,9 @@ impl Common {
 
 impl std::fmt::Display for Stock {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (line, inflows, outflows) = (
-            self.common.line(&self.initial_value),
-            self.inflows.join(", "),
-            self.outflows.join(", "),
-        );
+        let line = self.common.line(&self.initial_value);
+        let inflows = self.inflows.join(", ");
+        let outflows = self.outflows.join(", ");
         write!(f, "{} {line} (in: {inflows}; out: {outflows})", self.store.unwrap_or("stock"))
     }
 }
@@ -186,9 +189,12 @@ impl<'db> Records<'db> {
 
     pub fn aux(&self, id: VariableId) -> Aux {
         let definition = self.flat.definition(id);
-        let each = definition.given_equations().filter(|own| own.field == Field::Value);
-        let each = each.filter_map(|own| {
-            Some((definition.elements[own.element? as usize].to_string(), own.text.trim().into()))
+        let each = definition.given_equations().filter(|given| given.field == Field::Value);
+        let each = each.filter_map(|given| {
+            Some((
+                definition.elements[given.element? as usize].to_string(),
+                given.text.trim().into(),
+            ))
         });
         // Stella escapes the line breaks of a label. Other names keep their underscores.
         let name = match definition.name.contains('\\') {
@@ -204,7 +210,7 @@ impl<'db> Records<'db> {
             dimensions: definition
                 .dimensions
                 .iter()
-                .map(|own| own.spelling.trim().into())
+                .map(|name| name.spelling.trim().into())
                 .collect(),
             element_count: (definition.elements.len() > PAGE).then_some(definition.elements.len()),
             elements: each.take(PAGE).collect(),
@@ -218,7 +224,8 @@ impl<'db> Records<'db> {
     }
 
     pub fn stock(&self, id: VariableId) -> Stock {
-        let (Aux { common, equation, .. }, definition) = (self.aux(id), self.flat.definition(id));
+        let Aux { common, equation, .. } = self.aux(id);
+        let definition = self.flat.definition(id);
         let [inflows, outflows] = [&definition.inflows, &definition.outflows]
             .map(|list| list.iter().map(|flow| underscored(&flow.spelling)).collect());
         let size = self.shape(id).and_then(|shape| shape.size);
