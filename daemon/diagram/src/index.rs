@@ -43,6 +43,11 @@ fn cells(rect: Rect) -> impl Iterator<Item = Option<[i32; 2]>> {
     all.take_while(move |_| !wide).chain(wide.then_some(None))
 }
 
+/// A bit for each of up to 64 rectangles. A branch for each would be mispredicted too often.
+fn hits(rects: &[Rect], area: &Rect) -> u64 {
+    rects.iter().rfold(0, |bits, rect| bits << 1 | u64::from(rect.meets(area)))
+}
+
 impl<T> Index<T> {
     /// Returns the item's slot.
     pub fn insert(&mut self, rect: Rect, item: T) -> usize {
@@ -76,8 +81,14 @@ impl<T> Index<T> {
     #[inline]
     pub fn near(&self, area: Rect, mut visit: impl FnMut(&T)) {
         if self.rects.len() <= FEW || is_wide(&area) {
-            let all = self.rects.iter().zip(&self.items);
-            return all.filter(|(rect, _)| rect.meets(&area)).for_each(|(_, item)| visit(item));
+            for (rects, items) in self.rects.chunks(64).zip(self.items.chunks(64)) {
+                let mut hits = hits(rects, &area);
+                while hits != 0 {
+                    visit(&items[hits.trailing_zeros() as usize]);
+                    hits &= hits - 1;
+                }
+            }
+            return;
         }
         for key in cells(area).chain([None]) {
             for &slot in self.cells.get(&key).into_iter().flatten() {

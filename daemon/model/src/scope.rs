@@ -3,7 +3,7 @@
 use crate::db::Db;
 use crate::structure::{Chunk, Model, Variable, contents, project, variables};
 use crate::units::Unit;
-use crate::{DimensionId, environment};
+use crate::{DimensionId, Environment, environment};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -34,7 +34,15 @@ pub struct Signature {
 }
 
 impl Signature {
-    pub(crate) fn new(definition: &Definition, environment: &crate::Environment) -> Signature {
+    pub(crate) fn new(definition: &Definition, environment: &Environment) -> Signature {
+        Signature::with_units(definition, environment, declared_units(definition, environment))
+    }
+
+    fn with_units(
+        definition: &Definition,
+        environment: &Environment,
+        units: Option<Unit>,
+    ) -> Signature {
         let dimensions: Option<SmallVec<_>> =
             definition.dimensions.iter().map(|name| environment.dimension(&name.key)).collect();
         let dimensions = dimensions.filter(|ids| environment.size(ids) <= limits::ARRAY_ELEMENTS);
@@ -44,7 +52,7 @@ impl Signature {
             kind: definition.kind,
             is_sound: dimensions.is_some(),
             dimensions: dimensions.unwrap_or_default(),
-            units: environment.units.resolve(&definition.units).ok().flatten(),
+            units,
             has_table: definition.has_table(),
             is_input: definition.is_input,
             is_output: definition.is_output,
@@ -75,11 +83,22 @@ impl Signature {
     }
 }
 
+fn declared_units(definition: &Definition, environment: &Environment) -> Option<Unit> {
+    environment.units.resolve(&definition.units).ok().flatten()
+}
+
 #[salsa::tracked(returns(deref))]
 fn signatures<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> Vec<Arc<Signature>> {
     let environment = environment(db, chunk.model(db).root(db));
-    let signature =
-        |variable: &Variable<'db>| Arc::new(Signature::new(variable.definition(db), environment));
+    // A model has few different units, so each is read once.
+    let mut known_units = FxHashMap::default();
+    let signature = |variable: &Variable<'db>| {
+        let definition = variable.definition(db);
+        let units = known_units
+            .entry(&definition.units)
+            .or_insert_with(|| declared_units(definition, environment));
+        Arc::new(Signature::with_units(definition, environment, units.clone()))
+    };
     variables(db, chunk).iter().map(signature).collect()
 }
 
@@ -104,8 +123,9 @@ pub(crate) fn scope<'db>(db: &'db dyn Db, model: Model<'db>) -> Arc<Scope> {
 /// so a new name rechecks a few equations and not all of them.
 #[salsa::tracked]
 pub(crate) struct Shard<'db> {
+    /// Each has its name's hash, so that a search need not visit the others.
     #[tracked]
-    members: Vec<Arc<Signature>>,
+    members: Vec<(u64, Arc<Signature>)>,
 }
 
 #[salsa::tracked(returns(deref))]
@@ -113,14 +133,15 @@ fn shards<'db>(db: &'db dyn Db, model: Model<'db>) -> Vec<Shard<'db>> {
     let signatures = &scope(db, model).signatures;
     let mut shards = vec![Vec::new(); (signatures.len() / 8).next_power_of_two()];
     for signature in signatures {
-        let shard = shard_of(&signature.key, shards.len());
-        shards[shard].push(signature.clone());
+        let hash = FxBuildHasher.hash_one(&signature.key);
+        let shard = shard_of(hash, shards.len());
+        shards[shard].push((hash, signature.clone()));
     }
     shards.into_iter().map(|members| Shard::new(db, members)).collect()
 }
 
-fn shard_of(name: &Key, count: usize) -> usize {
-    FxBuildHasher.hash_one(name) as usize & (count - 1)
+fn shard_of(hash: u64, count: usize) -> usize {
+    hash as usize & (count - 1)
 }
 
 /// What a name in an equation refers to.
@@ -185,6 +206,9 @@ impl<'db> Model<'db> {
 
 fn lookup<'db>(db: &'db dyn Db, model: Model<'db>, name: &Key) -> Option<&'db Signature> {
     let shards = shards(db, model);
-    let members = shards[shard_of(name, shards.len())].members(db);
-    members.iter().find(|signature| signature.key == *name).map(|signature| &**signature)
+    let hash = FxBuildHasher.hash_one(name);
+    let members = shards[shard_of(hash, shards.len())].members(db);
+    let (_, found) =
+        members.iter().find(|(other, signature)| *other == hash && signature.key == *name)?;
+    Some(found)
 }

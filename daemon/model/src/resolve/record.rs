@@ -38,6 +38,9 @@ pub(crate) fn name_parts(
     key: Option<&Key>,
 ) -> (SmallVec<[Range<usize>; 2]>, Range<usize>) {
     let mut modules = SmallVec::new();
+    if !text[name.clone()].contains('.') {
+        return (modules, name);
+    }
     let has_dots = key.is_some_and(|key| key.as_str().contains('.'));
     for part in path_parts(&text[name.clone()]) {
         let rest = name.start + part.start..name.end;
