@@ -4,7 +4,8 @@ use super::constants::{constant, least};
 use crate::builtins::{Builtin, Lowering, Primitive, Role, Stages};
 use crate::diagnostic::{Code, Finding, Problem};
 use crate::hir::{Expr, Term};
-use crate::{Flat, VariableId};
+use crate::scope::Scope;
+use crate::{Checked, Flat, VariableId};
 use stockflow_items::Store;
 
 pub(super) fn check(flat: &Flat<'_>, digest: &super::Digest, findings: &mut Vec<Finding>) {
@@ -22,6 +23,40 @@ pub(super) fn check(flat: &Flat<'_>, digest: &super::Digest, findings: &mut Vec<
         problems.dedup_by(|a, b| a.message == b.message);
         findings.extend(problems.into_iter().map(|problem| flat.assembly.finding(id, problem)));
     }
+}
+
+/// A delay of fixed order whose time is a variable of the same model.
+#[derive(PartialEq, Eq)]
+pub(super) struct PlainDelay {
+    /// The position of that variable in the model.
+    pub time: u32,
+    pub stages: u32,
+}
+
+/// A variable's calls to judge, if all are plain delays. The digest can clear most of those itself.
+pub(super) fn plain_delays(checked: &Checked, scope: &Scope) -> Option<Vec<PlainDelay>> {
+    let plain = |builtin: &Builtin, arguments: &[Expr]| {
+        let Stages::Fixed(stages) = builtin.entry.stages? else { return None };
+        let path = &arguments.get(1)?.as_read()?.path;
+        let time = *scope.positions.get(path.name()).filter(|_| path.qualifiers().is_empty())?;
+        Some(PlainDelay { time, stages })
+    };
+    let mut delays = Vec::new();
+    checked.expressions(|_, expr| {
+        let Term::Builtin(builtin, arguments) = &expr.term else { return };
+        if judged_role(builtin).is_some() {
+            delays.push(None);
+        } else if builtin.entry.stages.is_some() {
+            delays.push(plain(builtin, arguments));
+        }
+    });
+    delays.into_iter().collect()
+}
+
+/// The role of a builtin's first argument, if only some kinds of variable can fill it.
+fn judged_role(builtin: &Builtin) -> Option<Role> {
+    let role = builtin.parameter(0)?.role;
+    matches!(role, Role::Table | Role::Stock).then_some(role)
 }
 
 struct Call<'a> {
@@ -55,11 +90,7 @@ impl Call<'_> {
     }
 
     fn wrong_kind(&self) -> Option<(Code, String)> {
-        let role = self
-            .builtin
-            .parameter(0)
-            .map(|first| first.role)
-            .filter(|role| matches!(role, Role::Table | Role::Stock))?;
+        let role = judged_role(self.builtin)?;
         let target = self.target(self.arguments.first()?)?;
         let definition = self.flat.definition(target);
         let is_unlinked = definition.is_input && self.flat.checked(target).formulas.is_empty();

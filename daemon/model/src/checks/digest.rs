@@ -2,6 +2,7 @@
 //!
 //! Each chunk's part is kept between edits, so a keystroke touches few variables themselves.
 
+use super::arguments::{PlainDelay, plain_delays};
 use crate::builtins::Timing;
 use crate::checked::checked_chunk;
 use crate::db::Db;
@@ -10,6 +11,7 @@ use crate::scope::scope;
 use crate::structure::{Chunk, contents};
 use crate::{Cover, Flat, VariableId};
 use stockflow_items::Field;
+use stockflow_syntax::Number;
 
 #[derive(Default)]
 pub(crate) struct Digest {
@@ -35,37 +37,64 @@ struct Summary {
     read_count: u32,
     is_doubtful: bool,
     has_calls_to_judge: bool,
+    plain_delays: Option<Vec<PlainDelay>>,
+    /// Its value, if its one equation is a number.
+    number: Option<Number>,
     units_pending: bool,
 }
 
 #[salsa::tracked]
 fn chunk_digest<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> ChunkDigest {
-    let positions = &scope(db, chunk.model(db)).positions;
+    let scope = scope(db, chunk.model(db));
     let mut digest = ChunkDigest { variables: Vec::new(), reads: Vec::new() };
     for checked in checked_chunk(db, chunk) {
         digest.reads.extend(checked.reads.iter().map(|(path, timing)| {
-            let position = positions.get(path.name()).filter(|_| path.qualifiers().is_empty());
+            let position =
+                scope.positions.get(path.name()).filter(|_| path.qualifiers().is_empty());
             (position.copied(), *timing != Timing::LATER)
         }));
         let is_complete =
             checked.field(Field::Value).first().is_some_and(|formula| formula.cover == Cover::All);
         let is_plain = checked.definition.store == stockflow_items::Store::Reservoir;
+        let number = match checked.field(Field::Value) {
+            [only] => only.expr.literal().map(Number),
+            _ => None,
+        };
         digest.variables.push(Summary {
             read_count: checked.reads.len() as u32,
             is_doubtful: !(is_complete && is_plain && checked.problems.is_empty()),
             has_calls_to_judge: checked.has_calls_to_judge,
+            plain_delays: checked
+                .has_calls_to_judge
+                .then(|| plain_delays(checked, scope))
+                .flatten(),
+            number,
             units_pending: checked.units_pending,
         });
     }
     digest
 }
 
+/// Whether a variable's calls are all plain delays, with times that are numbers and long enough.
+fn has_only_long_delays(flat: &Flat<'_>, summaries: &[&Summary], id: VariableId) -> bool {
+    let Some(dt) = flat.specs.literal_dt() else { return false };
+    let first = flat.assembly.instance_of(id).variables.start;
+    let is_long = |delay: &PlainDelay| {
+        let time = first + delay.time;
+        let number = summaries[time as usize].number.filter(|_| flat.assembly.link(time).is_none());
+        number.is_some_and(|Number(length)| length >= f64::from(delay.stages) * dt)
+    };
+    summaries[id as usize].plain_delays.as_ref().is_some_and(|delays| delays.iter().all(is_long))
+}
+
 impl Digest {
     pub(crate) fn new(db: &dyn Db, flat: &Flat<'_>) -> Digest {
         let mut digest = Digest::default();
+        let mut summaries = Vec::with_capacity(flat.variables.len());
         for instance in &flat.assembly.instances {
             for &chunk in &contents(db, instance.model).chunks {
                 let ChunkDigest { variables, reads } = chunk_digest(db, chunk);
+                summaries.extend(variables);
                 let mut reads = reads.iter();
                 for summary in variables {
                     digest.add(
@@ -77,6 +106,7 @@ impl Digest {
                 }
             }
         }
+        digest.with_calls_to_judge.retain(|&id| !has_only_long_delays(flat, &summaries, id));
         digest
     }
 
